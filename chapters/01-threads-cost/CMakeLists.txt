@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.22)
+project(corobook_threads_cost LANGUAGES CXX)
+include(../../common/cmake/Project.cmake)
+
+corobook_chapter()
+corobook_library(corobook_01 SOURCES src/descriptor.cpp src/error.cpp src/socket.cpp)
+
+if(chapter_programs)
+  corobook_steps(LINK corobook_01)
+  corobook_tests(LINK corobook_01)
+  corobook_benchmarks(LINK corobook_01)
+endif()

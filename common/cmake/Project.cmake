@@ -1,0 +1,46 @@
+# Settings for a build of the whole book or of one chapter. Whichever is on top includes this first.
+include_guard(GLOBAL)
+
+cmake_path(SET root NORMALIZE "${CMAKE_CURRENT_LIST_DIR}/../..")
+string(REGEX REPLACE "/$" "" COROBOOK_ROOT "${root}")
+
+# Inside somebody else's project (FetchContent, add_subdirectory) only the libraries are built.
+set(COROBOOK_BOOK ${PROJECT_IS_TOP_LEVEL})
+
+set(COROBOOK_SANITIZE "" CACHE STRING "Sanitizers for everything built, such as address,undefined")
+option(COROBOOK_WERROR "Treat compiler warnings as errors" OFF)
+
+if(COROBOOK_BOOK)
+  option(BUILD_TESTING "Build the tests and benchmarks" ON)
+  option(COROBOOK_BENCHMARKS "Build the benchmarks along with the tests" ON)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow>")
+if(COROBOOK_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(COROBOOK_SANITIZE)
+  add_compile_options(-fsanitize=${COROBOOK_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${COROBOOK_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/Chapter.cmake)
+
+if(COROBOOK_BOOK)
+  if(BUILD_TESTING)
+    enable_testing()
+    include(${CMAKE_CURRENT_LIST_DIR}/Dependencies.cmake)
+  endif()
+  add_subdirectory(${COROBOOK_ROOT}/common ${CMAKE_BINARY_DIR}/common)
+endif()
