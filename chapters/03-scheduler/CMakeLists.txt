@@ -1,0 +1,14 @@
+cmake_minimum_required(VERSION 3.22)
+project(corobook_scheduler LANGUAGES CXX)
+include(../../common/cmake/Project.cmake)
+
+corobook_chapter(AFTER 02-state-machine)
+corobook_library(corobook_03 LINK corobook_02
+  SOURCES src/io_record.cpp src/loop.cpp src/poller.cpp src/simulation.cpp src/timing_wheel.cpp
+          src/workers.cpp)
+
+if(chapter_programs)
+  corobook_steps(LINK corobook_03)
+  corobook_tests(LINK corobook_03)
+  corobook_benchmarks(LINK corobook_03)
+endif()

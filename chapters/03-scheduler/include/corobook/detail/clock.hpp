@@ -1,0 +1,35 @@
+/// @file
+/// Where a loop gets the time.
+#pragma once
+
+#include <chrono>
+
+namespace corobook::detail {
+
+/// A length of time.
+using Duration = std::chrono::steady_clock::duration;
+/// A moment on the steady clock, which nobody can set.
+using TimePoint = std::chrono::steady_clock::time_point;
+/// The deadline of a wait that has none.
+inline constexpr TimePoint never = TimePoint::max();
+
+/// The steady clock. Tests and simulations override it.
+class Clock {
+ public:
+  virtual ~Clock() = default;
+  /// The present moment. It never goes back.
+  [[nodiscard]] virtual TimePoint now() const noexcept { return std::chrono::steady_clock::now(); }
+};
+
+/// A clock that moves only when it is told to.
+class ManualClock final : public Clock {
+ public:
+  [[nodiscard]] TimePoint now() const noexcept override { return now_; }
+  /// Moves the time forward.
+  void advance(Duration by) noexcept { now_ += by; }
+
+ private:
+  TimePoint now_{};
+};
+
+}  // namespace corobook::detail

@@ -1,0 +1,144 @@
+/// @file
+/// The event loop: one for each thread.
+///
+/// A *turn* has three parts. poll() asks the kernel about descriptors, and sleeps there if nothing
+/// is ready. collect() takes the inbox and the timers that are due. run_ready() resumes tasks until
+/// the turn's *budget* is spent. Descriptors come before timers, so when data and a timeout fall in
+/// the same turn the data claims the task.
+///
+/// The budget is what keeps the loop both cheap and fair. Polling after every resume wastes a
+/// system call. Emptying the ready queue first never ends if one task keeps yielding. A fixed count
+/// is too small for tasks that take nanoseconds and too large for those that take milliseconds, so
+/// the loop measures each turn and aims the next at a tenth of a millisecond.
+#pragma once
+
+#include <corobook/detail/clock.hpp>
+#include <corobook/detail/inbox.hpp>
+#include <corobook/detail/poller.hpp>
+#include <corobook/detail/ready_queue.hpp>
+#include <corobook/detail/timing_wheel.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace corobook::detail {
+
+/// Runs tasks on one thread. Only post(), nudge() and nudged() may be called from others.
+class Loop {
+ public:
+  /// No turn resumes more tasks than this.
+  static constexpr unsigned max_budget = 256;
+
+  /// Makes a loop the calling thread's for as long as it exists.
+  class Scope {
+   public:
+    /// Enters `loop`.
+    explicit Scope(Loop& loop) noexcept;
+    ~Scope();
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+
+   private:
+    Loop* outer_;
+  };
+
+  /// An idle loop. `clock` and `poller` must outlive it.
+  Loop(const Clock& clock, Poller& poller, unsigned quota = ReadyQueue::default_quota) noexcept;
+  ~Loop();
+
+  /// The loop that the calling thread is in, or null.
+  static Loop* current() noexcept;
+
+  /// Queues a new, yielding or claimed task behind those that are ready.
+  void schedule(Task& task) noexcept {
+    task.change_to(State::ready);
+    task.loop = this;
+    ready_.push(task);
+  }
+  /// schedule() from any thread. Takes no lock, so a signal handler may call it.
+  void post(Task& task) noexcept;
+  /// Ends the loop's present or next sleep. Any thread, and signal handlers.
+  void nudge() noexcept;
+  /// Whether a post() or nudge() has yet to be collected.
+  [[nodiscard]] bool nudged() const noexcept { return inbox_.notified(); }
+
+  /// Ends the wait that `task` has begun with Outcome::timed_out at `deadline`, and never before.
+  void set_deadline(Task& task, TimePoint deadline) noexcept;
+  /// Withdraws the deadline of `task`, if it still has one.
+  void clear_deadline(Task& task) noexcept {
+    if (task.linked()) timers_.cancel(task);
+  }
+
+  /// Takes turns until stop(), or until no task is ready or waits for a descriptor or a deadline.
+  void run();
+  /// Makes run() return after this turn.
+  void stop() noexcept { stopped_ = true; }
+  /// Takes one turn. It sleeps only if `may_sleep` and no task is ready.
+  void turn(bool may_sleep = true);
+
+  /// The first part of a turn. The parts must be called inside a Scope.
+  void poll(bool may_sleep);
+  /// The second part of a turn.
+  void collect() noexcept;
+  /// The third part of a turn.
+  void run_ready();
+  /// Runs a new task ahead of the ready queue, until it suspends.
+  void run_now(Task& task);
+
+  /// If the budget allows and the next task is resumed by `kind`, marks it as running and returns
+  /// it. The caller then runs it in the loop's stead.
+  Task* take_next(Task::Resume kind) noexcept {
+    const Task* next = ready_.front();
+    return budget_ > 0 && next != nullptr && next->resume == kind ? &take_front() : nullptr;
+  }
+
+  /// From now on resumes one task a turn, chosen by a generator that starts from `seed`.
+  void shuffle_with(std::uint64_t seed) noexcept { shuffle_state_ = seed; }
+
+  /// Whether a task is ready.
+  [[nodiscard]] bool has_ready() const noexcept { return !ready_.empty(); }
+  /// Whether a task waits for a descriptor or a deadline.
+  [[nodiscard]] bool expects_event() const noexcept { return io_waiters_ > 0 || !timers_.empty(); }
+  /// How many resumes have lately fitted into a turn.
+  [[nodiscard]] unsigned pace() const noexcept { return pace_; }
+  /// How many turns have begun.
+  [[nodiscard]] std::uint64_t turns() const noexcept { return turns_; }
+  /// When this turn began. Cheaper than reading the clock.
+  [[nodiscard]] TimePoint turn_start() const noexcept { return turn_start_; }
+  /// The loop's clock.
+  [[nodiscard]] const Clock& clock() const noexcept { return clock_; }
+
+ private:
+  friend class IoRecord;  // Registers with the poller, and counts its waiters here.
+
+  Task& take_front() noexcept {
+    Task& task = *ready_.pop();
+    task.change_to(State::running);
+    --budget_;
+    return task;
+  }
+  [[nodiscard]] int time_to_sleep() const noexcept;
+  void set_budget(TimePoint now) noexcept;
+
+  ReadyQueue ready_;
+  unsigned budget_ = 0;   // Resumes left in this turn.
+  unsigned granted_ = 0;  // Resumes allowed in this turn.
+  unsigned pace_ = 1;
+  bool stopped_ = false;
+  std::size_t io_waiters_ = 0;
+  std::uint64_t turns_ = 0;
+  TimePoint turn_start_;
+  std::optional<std::uint64_t> shuffle_state_;
+  const std::uint64_t id_;  // Unlike an address, never used again.
+  const Clock& clock_;
+  Poller& poller_;
+  TimingWheel timers_;
+
+  // Other threads write these, so they get a cache line to themselves.
+  alignas(64) Inbox inbox_;
+  std::atomic<unsigned> visitors_{0};
+};
+
+}  // namespace corobook::detail

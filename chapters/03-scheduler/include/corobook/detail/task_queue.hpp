@@ -1,0 +1,49 @@
+/// @file
+/// A first-in first-out queue of tasks, for one thread.
+#pragma once
+
+#include <corobook/detail/task.hpp>
+
+#include <cstddef>
+
+namespace corobook::detail {
+
+/// A queue linked through Task::next_in_queue, so pushing allocates nothing.
+class TaskQueue {
+ public:
+  TaskQueue() = default;
+  TaskQueue(const TaskQueue&) = delete;
+  TaskQueue& operator=(const TaskQueue&) = delete;
+
+  /// Whether there is no task.
+  [[nodiscard]] bool empty() const noexcept { return head_ == nullptr; }
+  /// How many tasks there are.
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  /// The oldest task, or null.
+  [[nodiscard]] Task* front() const noexcept { return head_; }
+
+  /// Appends `task`, which must not be in a queue.
+  void push(Task& task) noexcept {
+    task.next_in_queue = nullptr;
+    *end_ = &task;
+    end_ = &task.next_in_queue;
+    ++size_;
+  }
+
+  /// Removes and returns the oldest task, or gives null.
+  Task* pop() noexcept {
+    Task* task = head_;
+    if (task == nullptr) return nullptr;
+    head_ = task->next_in_queue;
+    if (head_ == nullptr) end_ = &head_;
+    --size_;
+    return task;
+  }
+
+ private:
+  Task* head_ = nullptr;
+  Task** end_ = &head_;  // The null pointer that ends the chain.
+  std::size_t size_ = 0;
+};
+
+}  // namespace corobook::detail

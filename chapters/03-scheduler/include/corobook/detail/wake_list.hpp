@@ -1,0 +1,46 @@
+/// @file
+/// Waking tasks from under a lock.
+#pragma once
+
+#include <corobook/detail/task_queue.hpp>
+
+namespace corobook::detail {
+
+/// Claims tasks now and queues them when it goes out of scope.
+///
+/// Declare it before the lock guard. A task on another thread can run the moment that it is
+/// queued, and may destroy the thing that it waited on, lock and all. Queueing can also mean a
+/// system call, which has no place under a spin lock.
+class WakeList {
+ public:
+  WakeList() = default;
+  ~WakeList() {
+    while (Task* task = claimed_.pop()) task->make_ready();
+  }
+
+  /// Claims `task`. Returns false if another waker was first.
+  bool add(Task& task, Outcome outcome) noexcept {
+    if (!task.claim(outcome)) return false;
+    claimed_.push(task);
+    return true;
+  }
+
+  /// Removes and claims the longest waiter, dropping any that a timeout or a cancellation has
+  /// claimed already. Gives null if nobody is left.
+  Waiter* add_first(List<Waiter>& waiters, Outcome outcome) noexcept {
+    while (Waiter* waiter = waiters.pop_front()) {
+      if (add(*waiter->task, outcome)) return waiter;
+    }
+    return nullptr;
+  }
+
+  /// Empties `waiters`, claiming all that can be claimed.
+  void add_all(List<Waiter>& waiters, Outcome outcome) noexcept {
+    while (Waiter* waiter = waiters.pop_front()) add(*waiter->task, outcome);
+  }
+
+ private:
+  TaskQueue claimed_;
+};
+
+}  // namespace corobook::detail

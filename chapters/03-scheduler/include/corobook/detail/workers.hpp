@@ -1,0 +1,109 @@
+/// @file
+/// Several loops, a thread each, that share out new work.
+///
+/// A task that has started belongs to its loop. A task that has not belongs to nobody yet: it waits
+/// in the StealQueue of the worker that made it, and whichever worker reaches it first starts it.
+/// A worker starts such tasks one at a time, so those behind a long one stay within reach.
+///
+/// A worker with nothing to do is *idle*: it says so, looks at every queue once more, and sleeps.
+/// One that makes a task queues it and then looks for an idle worker to wake. Each writes before it
+/// reads, and all of it is sequentially consistent, so at least one sees the other.
+///
+/// An idle worker that expects no descriptor and no deadline is *stuck*. When all are stuck, and
+/// nobody outside has a hold on the group, nothing will ever happen again.
+#pragma once
+
+#include <corobook/detail/locked_queue.hpp>
+#include <corobook/detail/loop.hpp>
+#include <corobook/detail/simulation.hpp>
+#include <corobook/detail/steal_queue.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+namespace corobook::detail {
+
+/// A group of workers. Derive from it to learn when they start, end and stall.
+class Workers {
+ public:
+  /// The most workers that a group can have.
+  static constexpr std::size_t max_count = 1024;
+
+  /// Makes `count` loops and no thread yet. With a `seed`, the one worker runs a simulation.
+  /// @throws std::invalid_argument for a count out of range, or a seed with several workers.
+  explicit Workers(std::size_t count, unsigned quota = ReadyQueue::default_quota,
+                   std::optional<std::uint64_t> seed = std::nullopt);
+  virtual ~Workers() = default;
+
+  /// Makes the calling thread worker 0, starts the others, and returns after stop(). Call it once.
+  /// @throws std::system_error, before any task has run, if a thread cannot be started.
+  void run();
+  /// Makes every worker return after its present turn. Any thread.
+  void stop() noexcept;
+
+  /// Offers a new task to all workers. Only worker `from` may call this.
+  void offer(std::size_t from, Task& task) noexcept;
+
+  /// Says that something outside the workers may yet post a task, so they are not stalled.
+  void hold() noexcept { holds_.fetch_add(1); }
+  /// Ends one hold(). Any thread. The group must outlive the call.
+  void release() noexcept;
+
+  /// How many workers there are.
+  [[nodiscard]] std::size_t size() const noexcept { return workers_.size(); }
+  /// The loop of worker `index`.
+  [[nodiscard]] Loop& loop(std::size_t index) const noexcept { return workers_[index]->loop; }
+  /// The thread of worker `index`, once tasks are running.
+  [[nodiscard]] std::thread::id thread(std::size_t index) const noexcept {
+    return workers_[index]->thread;
+  }
+  /// Whether time is virtual.
+  [[nodiscard]] bool simulated() const noexcept { return simulation_ != nullptr; }
+
+ protected:
+  /// Called on each worker's thread before its first turn.
+  virtual void on_start(std::size_t /*index*/) noexcept {}
+  /// Called on each worker's thread after its last turn.
+  virtual void on_end(std::size_t /*index*/) noexcept {}
+  /// Called when nothing can happen any more, on the last worker to find that out. The others are
+  /// held still meanwhile. It must post a task or stop(), unless it wants to sleep for ever.
+  virtual void on_stall() noexcept { stop(); }
+
+ private:
+  struct Worker {
+    Worker(std::unique_ptr<Poller> its_poller, const Clock& clock, unsigned quota)
+        : poller(std::move(its_poller)), loop(clock, *poller, quota) {}
+
+    std::unique_ptr<Poller> poller;
+    Loop loop;
+    StealQueue<> offered;
+    std::atomic<bool> idle{false};
+    std::thread::id thread;
+  };
+
+  void work(std::size_t index) noexcept;
+  void start_offered(std::size_t index);
+  Task* steal(std::size_t thief) noexcept;
+  [[nodiscard]] bool anything_offered() const noexcept;
+  void rest(Worker& worker);
+  void sleep_stuck(Worker& worker);
+  bool end_idleness(Worker& worker) noexcept;
+
+  Clock clock_;
+  SimulatedPoller* simulation_ = nullptr;
+  std::vector<std::unique_ptr<Worker>> workers_;
+  LockedQueue overflow_;  // Offered tasks that did not fit in a worker's ring.
+  std::atomic<bool> stopping_{false};
+  std::atomic<std::size_t> idle_count_{0};
+  std::atomic<std::size_t> holds_{0};
+  std::mutex stuck_mutex_;
+  std::size_t stuck_count_ = 0;
+};
+
+}  // namespace corobook::detail

@@ -1,0 +1,20 @@
+#include <corobook/detail/simulation.hpp>
+
+namespace corobook::detail {
+
+std::span<const epoll_event> SimulatedPoller::wait(int timeout_ms) {
+  if (timeout_ms == 0 || timeout_ms == for_ever) return EpollPoller::wait(timeout_ms);
+  const auto events = EpollPoller::wait(0);
+  if (events.empty()) {
+    clock_.advance(std::chrono::milliseconds(timeout_ms));
+    busy_turns_ = 0;
+  }
+  return events;
+}
+
+void SimulatedPoller::note_busy_turn() noexcept {
+  constexpr unsigned turns_per_millisecond = 10'000;
+  if (++busy_turns_ % turns_per_millisecond == 0) clock_.advance(std::chrono::milliseconds(1));
+}
+
+}  // namespace corobook::detail
