@@ -1,9 +1,20 @@
-# Helpers for the book's programs, tests and benchmarks. Nothing here is installed.
-add_library(corobook_common INTERFACE)
-target_include_directories(corobook_common INTERFACE include)
+# Helpers for the book's programs, tests and benchmarks. They use nothing from the runtime, so they
+# can judge it. Nothing here is installed.
+set(emulated false)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  set(emulated true)
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR "\", \"" emulator_words)
+  set(emulator_words "\"${emulator_words}\"")
+endif()
+configure_file(src/this_build.cpp.in this_build.cpp @ONLY)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(corobook_common STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/this_build.cpp)
+target_include_directories(corobook_common PUBLIC include)
+target_link_libraries(corobook_common PUBLIC Threads::Threads)
 
 if(BUILD_TESTING)
-  add_library(corobook_testing STATIC testing/main.cpp)
+  add_library(corobook_testing STATIC testing/main.cpp testing/echo_suite.cpp)
   target_compile_definitions(corobook_testing PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
   target_link_libraries(corobook_testing PUBLIC doctest::doctest corobook_common)
 endif()
