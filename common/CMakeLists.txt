@@ -9,9 +9,15 @@ endif()
 configure_file(src/this_build.cpp.in this_build.cpp @ONLY)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-add_library(corobook_common STATIC ${sources} ${CMAKE_CURRENT_BINARY_DIR}/this_build.cpp)
+add_library(corobook_common STATIC ${sources} load/generator.cpp load/measure.cpp
+                                   ${CMAKE_CURRENT_BINARY_DIR}/this_build.cpp)
 target_include_directories(corobook_common PUBLIC include)
 target_link_libraries(corobook_common PUBLIC Threads::Threads)
+
+corobook_executable(echo-load SOURCES load/echo_load.cpp)
+corobook_executable(compare-servers SOURCES load/compare_servers.cpp)
+# Each chapter adds its own program to this.
+add_custom_target(programs DEPENDS echo-load compare-servers)
 
 if(BUILD_TESTING)
   add_library(corobook_testing STATIC testing/main.cpp testing/echo_suite.cpp)
