@@ -8,7 +8,8 @@ corobook_library(corobook_03 LINK corobook_02
           src/workers.cpp)
 
 if(chapter_programs)
+  corobook_executable(${chapter} SOURCES main.cpp LINK corobook_03)
   corobook_steps(LINK corobook_03)
-  corobook_tests(LINK corobook_03)
+  corobook_tests(LINK corobook_03 NEEDS ${chapter})
   corobook_benchmarks(LINK corobook_03)
 endif()

@@ -13,6 +13,7 @@ Workers::Workers(std::size_t count, unsigned quota, std::optional<std::uint64_t>
     throw std::invalid_argument("corobook: workers must be from 1 to " + std::to_string(max_count) +
                                 ", not " + std::to_string(count));
   }
+  if (quota == 0) throw std::invalid_argument("corobook: a quota of 0 would starve high priority");
   if (seed) {
     if (count != 1) throw std::invalid_argument("corobook: a simulation runs on one worker");
     auto poller = std::make_unique<SimulatedPoller>();
@@ -57,6 +58,8 @@ void Workers::release() noexcept {
 }
 
 void Workers::offer(std::size_t from, Task& task) noexcept {
+  // The ready queue is what a simulation shuffles, and the order of starting must vary too.
+  if (simulated()) return loop(from).schedule(task);
   // While the overflow is in use everything goes there, or the ring would starve it.
   if (!overflow_.empty() || !workers_[from]->offered.push(task)) overflow_.push(task);
   if (idle_count_.load() == 0) return;

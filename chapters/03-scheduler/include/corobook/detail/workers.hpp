@@ -36,7 +36,8 @@ class Workers {
   static constexpr std::size_t max_count = 1024;
 
   /// Makes `count` loops and no thread yet. With a `seed`, the one worker runs a simulation.
-  /// @throws std::invalid_argument for a count out of range, or a seed with several workers.
+  /// @throws std::invalid_argument for a count out of range, a quota of 0, or a seed with several
+  /// workers.
   explicit Workers(std::size_t count, unsigned quota = ReadyQueue::default_quota,
                    std::optional<std::uint64_t> seed = std::nullopt);
   virtual ~Workers() = default;
@@ -44,7 +45,7 @@ class Workers {
   /// Makes the calling thread worker 0, starts the others, and returns after stop(). Call it once.
   /// @throws std::system_error, before any task has run, if a thread cannot be started.
   void run();
-  /// Makes every worker return after its present turn. Any thread.
+  /// Makes every worker return after its present turn. Any thread. The group must outlive the call.
   void stop() noexcept;
 
   /// Offers a new task to all workers. Only worker `from` may call this.
