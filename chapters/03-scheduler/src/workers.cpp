@@ -94,9 +94,7 @@ void Workers::start_offered(std::size_t index) {
     if (task == nullptr) task = overflow_.pop();
     if (task == nullptr && !worker.loop.has_ready()) task = steal(index);
     if (task == nullptr) return;
-    if (task->priority == Priority::low && worker.loop.has_ready()) {
-      return worker.loop.schedule(*task);
-    }
+    if (task->priority == Priority::low) return worker.loop.schedule(*task);  // Under the quota.
     worker.loop.run_now(*task);
   }
 }

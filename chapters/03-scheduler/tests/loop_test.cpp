@@ -180,6 +180,16 @@ TEST_CASE_FIXTURE(FakeLoop, "the budget grows for quick tasks and falls at once 
   CHECK(resumes_in_a_turn() == 1);
 }
 
+TEST_CASE_FIXTURE(FakeLoop, "a low-priority task ends its turn, however large the budget") {
+  const Job& quick = add([](Job& job) { job.resumes < 1000 ? job.yield() : job.finish(); });
+  while (quick.state() != State::done) loop.turn();
+  REQUIRE(loop.pace() == Loop::max_budget);
+  Job slow([](Job& job) { job.yield(); }, Priority::low);
+  loop.schedule(slow);
+  loop.turn();
+  CHECK(slow.resumes == 1);
+}
+
 TEST_CASE_FIXTURE(FakeLoop, "a wake-up around the deadline resumes the task once") {
   add_sleeper(TimePoint(10ms));
   loop.turn();

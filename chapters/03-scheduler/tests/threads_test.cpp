@@ -174,6 +174,19 @@ TEST_CASE("a sleeping worker is woken to steal from one that is busy") {
   }
 }
 
+TEST_CASE("offered low-priority tasks start one to a turn") {
+  Workers workers(1);
+  std::set<std::uint64_t> turns;
+  std::deque<Job> jobs;
+  const auto note_turn = [&](Job& job) {
+    turns.insert(job.loop->turns());
+    job.finish();
+  };
+  while (jobs.size() < 100) workers.offer(0, jobs.emplace_back(note_turn, Priority::low));
+  workers.run();
+  CHECK(turns.size() == 100);
+}
+
 TEST_CASE("a task that hops between workers is never taken for a stall") {
   Workers workers(3);
   const long hops = scaled(2000);

@@ -22,6 +22,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 namespace corobook::detail {
 
@@ -117,6 +118,8 @@ class Loop {
     Task& task = *ready_.pop();
     task.change_to(State::running);
     --budget_;
+    // Low priority means long work, whatever the pace has been, so it is the last of its turn.
+    if (task.priority == Priority::low) granted_ -= std::exchange(budget_, 0);
     return task;
   }
   [[nodiscard]] int time_to_sleep() const noexcept;
