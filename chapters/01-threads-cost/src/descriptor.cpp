@@ -8,7 +8,7 @@ namespace corobook::detail {
 
 void Descriptor::reset(int fd) noexcept {
   const int old = std::exchange(fd_, fd);
-  if (old < 0) return;
+  if (old < 0 || old == fd) return;
   // Linux frees the number even when close() reports an error, so there is nothing to retry.
   const int saved_errno = errno;
   ::close(old);

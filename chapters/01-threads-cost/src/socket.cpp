@@ -36,9 +36,13 @@ bool concerns_one_connection(int error) {
          error == EHOSTDOWN || error == EHOSTUNREACH || error == ENONET || error == ENOPROTOOPT;
 }
 
+// The C library would stop reading there, and so see another host than the caller named.
+bool has_null(const std::string& host) { return host.find('\0') != std::string::npos; }
+
 }  // namespace
 
 std::optional<Address> Address::parse(const std::string& host, std::uint16_t port) {
+  if (has_null(host)) return std::nullopt;
   Address address;
   sockaddr_in v4{};
   if (::inet_pton(AF_INET, host.c_str(), &v4.sin_addr) == 1) {
@@ -56,6 +60,10 @@ std::optional<Address> Address::parse(const std::string& host, std::uint16_t por
 
 std::vector<Address> Address::resolve(const std::string& host, std::uint16_t port,
                                       std::error_code& error) {
+  if (has_null(host)) {
+    error = std::make_error_code(std::errc::invalid_argument);
+    return {};
+  }
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;
   addrinfo* first = nullptr;
@@ -100,12 +108,15 @@ Descriptor listen_on(const Address& address, Blocking blocking, std::error_code&
 }
 
 Descriptor listen_on(const std::string& host, std::uint16_t port, Blocking blocking) {
-  std::error_code error = std::make_error_code(std::errc::invalid_argument);
-  Descriptor socket;
-  if (const auto address = Address::parse(host, port)) {
-    socket = listen_on(*address, blocking, error);
+  const std::string doing = "cannot listen on " + host + ":" + std::to_string(port);
+  const auto address = Address::parse(host, port);
+  if (!address) {
+    throw_error(std::make_error_code(std::errc::invalid_argument),
+                doing + " (the host is not a numeric address)");
   }
-  if (error) throw_error(error, "cannot listen on " + host + ":" + std::to_string(port));
+  std::error_code error;
+  Descriptor socket = listen_on(*address, blocking, error);
+  if (error) throw_error(error, doing);
   return socket;
 }
 
