@@ -24,3 +24,8 @@ if(BUILD_TESTING)
   target_compile_definitions(corobook_testing PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
   target_link_libraries(corobook_testing PUBLIC doctest::doctest corobook_common)
 endif()
+
+# The text quotes every chapter, so a chapter that is built alone goes without.
+if(CMAKE_PROJECT_NAME STREQUAL "corobook")
+  add_subdirectory(book)
+endif()

@@ -1,0 +1,112 @@
+#!/usr/bin/env python3
+"""Builds the book's site with Doxygen, and fails on any warning, broken link or missing image."""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from book_pages import ROOT, BookError, read_text
+from contents import Contents, Entry
+from page_html import Renderer
+from reference_names import ReferenceNames
+from site_links import broken_links
+
+ASSETS = ROOT / "docs/site"
+THEME = Path(os.environ.get("DOXYGEN_AWESOME", "/usr/share/doxygen-awesome-css"))
+THEME_FILES = ["doxygen-awesome.css", "doxygen-awesome-darkmode-toggle.js"]
+
+
+def quoted(paths: list[Path]) -> str:
+    return " ".join(f'"{path}"' for path in paths)
+
+
+def doxygen(root: Path, work: Path, **settings: str) -> list[str]:
+    """Runs Doxygen in `work` on the installed headers, and gives its warnings."""
+    headers = quoted(sorted(root.glob("chapters/*/include")))
+    lines = [read_text(ASSETS / "Doxyfile"), f"INPUT = {headers} {quoted([ASSETS])} pages"]
+    lines += [f"{name} = {headers}" for name in ("STRIP_FROM_PATH", "STRIP_FROM_INC_PATH")]
+    lines += [f"{name} = {value}" for name, value in settings.items()]
+    result = subprocess.run(
+        ["doxygen", "-"], input="\n".join(lines) + "\n", cwd=work, capture_output=True, text=True
+    )
+    if result.returncode != 0:
+        raise BookError(f"Doxygen failed:\n{result.stderr}")
+    return result.stderr.replace(f"{root}/", "").splitlines()
+
+
+def doxygen_page(page: Entry) -> str:
+    title = re.sub(r'[\\@&$#<>%"]|::', r"\\\g<0>", page.title)
+    command = "mainpage" if page.name == "index" else f"page {page.name}"
+    return f"/// \\{command} {title}\n/// \\htmlinclude[block] {page.name}.part\n\n"
+
+
+def write_pages(renderer: Renderer, folder: Path) -> None:
+    contents = renderer.contents
+    for page in contents.pages:  # Rendering a page appends those that it links to.
+        body = renderer.html(page)
+        if page is contents.front:
+            body += f'<div class="all-contents">{contents.html()}</div>'
+        part = f'<div class="book">{body}{contents.neighbours_html(page)}</div>'
+        (folder / f"{page.name}.part").write_text(part, encoding="utf-8")
+    (folder / "pages.dox").write_text("".join(map(doxygen_page, contents.pages)), encoding="utf-8")
+    header = read_text(ASSETS / "header.html").replace("<!--CONTENTS-->", contents.html())
+    (folder / "header.html").write_text(header, encoding="utf-8")
+
+
+def write_assets(root: Path, renderer: Renderer, site: Path) -> None:
+    folders = [ASSETS, root / "docs/views", root / "docs/views/recordings"]
+    assets = [
+        path for folder in folders for kind in ("*.js", "*.css") for path in folder.glob(kind)
+    ]
+    for asset in assets + [THEME / name for name in THEME_FILES]:
+        copy = site / ("recordings" if asset.parent.name == "recordings" else "") / asset.name
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copyfile(asset, copy)
+    names = [[url, "Reference", name, ""] for name, url in renderer.names.urls.items()]
+    index = f"const searchIndex = {json.dumps(renderer.sections + names)};\n"
+    (site / "search-index.js").write_text(index, encoding="utf-8")
+
+
+def build(root: Path, work: Path) -> list[str]:
+    """Builds the site in work/html, and gives everything that is wrong with it."""
+    site, pages = work / "html", work / "pages"
+    for folder in (site, pages):
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+    # A first, quick run only learns where each name will be documented.
+    doxygen(root, work, GENERATE_HTML="NO", HAVE_DOT="NO", GENERATE_TAGFILE="names.xml")
+    renderer = Renderer(Contents(root), ReferenceNames(work / "names.xml"), site)
+    write_pages(renderer, pages)
+    write_assets(root, renderer, site)
+    warnings = doxygen(
+        root, work, HTML_HEADER="pages/header.html", HTML_FOOTER=quoted([ASSETS / "footer.html"])
+    )
+    return warnings + (renderer.faults or broken_links(site))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("output", type=Path, help="the site goes in this folder's html/")
+    parser.add_argument("--root", type=Path, default=ROOT, help="the top of the book")
+    arguments = parser.parse_args()
+    try:
+        if not (THEME / THEME_FILES[0]).is_file():
+            raise BookError("install doxygen-awesome-css, or set DOXYGEN_AWESOME to its folder")
+        faults = build(arguments.root.resolve(), arguments.output.resolve())
+    except (BookError, OSError) as error:
+        print(f"The site was not built: {error}", file=sys.stderr)
+        return 1
+    for fault in faults:
+        print(fault, file=sys.stderr)
+    state = "has the faults above" if faults else "is ready"
+    print(f"The site {state}: {arguments.output / 'html/index.html'}")
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

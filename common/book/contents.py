@@ -1,0 +1,111 @@
+"""The site's table of contents: which file becomes which page, and in what order."""
+
+import re
+from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
+
+from book_pages import BookError, lessons_of, read_text
+
+OPENING = ["preface.md"]
+APPENDICES = ["assembly-primer.md", "atomics-primer.md", "glossary.md"]
+REFERENCE = [
+    ("namespacecorobook.html", "The public API"),
+    ("annotated.html", "All classes"),
+    ("files.html", "All headers"),
+]
+
+
+@dataclass
+class Entry:
+    source: Path
+    name: str  # Doxygen's label for the page, and the stem of its file.
+    title: str
+    lessons: list["Entry"] = field(default_factory=list)
+
+    @property
+    def url(self) -> str:
+        return f"{self.name}.html"
+
+    def link(self) -> str:
+        return f'<a href="{self.url}">{escape(self.title)}</a>'
+
+
+def entry_for(source: Path, root: Path) -> Entry:
+    """Any file or folder of the repository, as a page."""
+    path = source.relative_to(root).as_posix()
+    name, title = f"source-{path}", path
+    if source.suffix == ".md":
+        name = re.sub(r"^docs/|/README|lessons/|\.md$", "", path).replace("chapters/", "chapter-")
+        name = {"docs/README.md": "index", "README.md": "getting-started"}.get(path, name)
+        heading = re.search(r"^# (.+)", read_text(source), re.M)
+        title = heading[1].replace("`", "") if heading else path
+    elif source.suffix == ".html":
+        heading = re.search(r"<title>(.+)</title>", read_text(source))
+        name, title = f"view-{source.stem}", heading[1] if heading else path
+    name = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")
+    return Entry(source, name, "Getting started" if path == "README.md" else title)
+
+
+class Contents:
+    def __init__(self, root: Path) -> None:
+        def entries(paths: list[Path]) -> list[Entry]:
+            return [entry_for(path, root) for path in paths if path.is_file()]
+
+        docs = root / "docs"
+        chapters = entries(sorted(root.glob("chapters/*/README.md")))
+        for chapter in chapters:
+            chapter.lessons = entries(lessons_of(chapter.source.parent))
+        placed = [*OPENING, *APPENDICES, "README.md"]
+        look_up = [path for path in sorted(docs.glob("*.md")) if path.name not in placed]
+
+        self.root = root
+        self.front = entry_for(docs / "README.md", root)
+        self.parts = {
+            "The book": entries([docs / name for name in OPENING]) + chapters,
+            "Appendices": entries([docs / name for name in APPENDICES]),
+            "Watch it run": entries(sorted(docs.glob("views/*.html"), key=view_order)),
+            "Look up": entries([root / "README.md", *look_up]),
+        }
+        self.reading_order = [self.front] + [
+            page for part in self.parts.values() for top in part for page in [top, *top.lessons]
+        ]
+        self.pages = list(self.reading_order)  # Grows by each file that a page links to.
+
+    def page_for(self, source: Path) -> Entry:
+        if (source / "README.md").is_file():
+            source = source / "README.md"
+        for page in self.pages:
+            if page.source == source:
+                return page
+        new = entry_for(source, self.root)
+        if any(page.name == new.name for page in self.pages):
+            raise BookError(f"two files would both be the page {new.url}")
+        self.pages.append(new)
+        return new
+
+    def html(self) -> str:
+        def item(entry: Entry) -> str:
+            lessons = "".join(map(item, entry.lessons))
+            return f"<li>{entry.link()}{f'<ul>{lessons}</ul>' if lessons else ''}</li>\n"
+
+        lists = {title: "".join(map(item, part)) for title, part in self.parts.items() if part}
+        lists["Reference"] = "".join(f'<li><a href="{u}">{text}</a></li>' for u, text in REFERENCE)
+        return "".join(f"<h2>{title}</h2>\n<ul>{items}</ul>\n" for title, items in lists.items())
+
+    def neighbours_html(self, page: Entry) -> str:
+        if page not in self.reading_order:
+            return ""
+        place = self.reading_order.index(page)
+        links = [
+            f'<a rel="{relation}" href="{other.url}"><small>{word}</small>{escape(other.title)}</a>'
+            for relation, word, at in [("prev", "Previous", place - 1), ("next", "Next", place + 1)]
+            if at >= 0
+            for other in self.reading_order[at : at + 1]
+        ]
+        return f'<nav class="neighbours">{"".join(links)}</nav>'
+
+
+def view_order(view: Path) -> list[str]:
+    """Views follow the chapters that they show."""
+    return re.findall(r"[Cc]hapter (\d+)", read_text(view))[:1]

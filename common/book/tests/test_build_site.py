@@ -1,0 +1,51 @@
+"""Building a site: new pages find their place, and each kind of fault stops the build."""
+
+from tests.small_book import SmallBook
+
+HEADER = "/// @file\nnamespace corobook {\n/// A thing.\nclass Thing {\n public:\n%s};\n}\n"
+CHAPTER = "chapters/01-first/"
+
+
+class Building(SmallBook):
+    def setUp(self):
+        super().setUp()
+        self.write("docs/README.md", "# A book\n")
+        self.write(CHAPTER + "include/thing.hpp", HEADER % "  /// Goes.\n  void go();\n")
+        self.write(CHAPTER + "README.md", "# 1. First\n\n## Why `x`?\n")
+
+    def build(self, fails_with=None):
+        self.tool("build_site.py", self.root / "site", fails_with=fails_with)
+
+    def test_lessons_links_and_names(self):
+        self.write(CHAPTER + "lessons/10-last.md", "# Last\n")
+        self.write(
+            CHAPTER + "lessons/9-more.md",
+            "\ufeff# 100% <more> @a\r\n\r\n[Why](../README.md#why-x) `Thing::go()` @b \\c */\r\n",
+        )
+        self.build()
+        page = (self.root / "site/html/chapter-01-first-9-more.html").read_text()
+        for expected in [
+            '<div class="title">100% &lt;more&gt; @a',
+            'href="chapter-01-first.html#why-x"',
+            'href="classcorobook_1_1Thing.html#',
+            "@b \\c */",
+            'rel="prev" href="chapter-01-first.html"',
+            'rel="next" href="chapter-01-first-10-last.html"',
+        ]:
+            self.assertIn(expected, page)
+
+    def test_faults_in_a_page(self):
+        for text, message in [
+            ("[a](gone.md)", "gone.md leads nowhere"),
+            ("![a](gone.svg)", "gone.svg leads nowhere"),
+            ("[a](README.md#gone)", "names no heading"),
+            ("![a](https://example.invalid/a.png)", "needs a network"),
+            ("a Channel<T> of it", "<T> would be taken for HTML"),
+        ]:
+            with self.subTest(text):
+                self.write("docs/page.md", f"# Page\n\n{text}\n")
+                self.build(fails_with=message)
+
+    def test_an_undocumented_name(self):
+        self.write(CHAPTER + "include/thing.hpp", HEADER % "  void go();\n")
+        self.build(fails_with="is not documented")

@@ -1,0 +1,145 @@
+"""The markers: what they insert, and that the check notices when that is no longer true."""
+
+import json
+import unittest
+
+from book_pages import BookError
+from listings import select
+from tests.small_book import SmallBook
+
+SOURCE = """\
+// A queue.
+template <class T>
+class Queue : public Base {
+ public:
+  Queue() : size_{0}, name_("}") {}
+  int size() const noexcept { return size_; }
+};
+
+int size(int items) {
+  if (count(items)) {
+    return 1'000;  // NOLINT(readability-magic-numbers)
+  } else {
+    return '}';  // }
+  }
+}
+
+int count(int items) { return items; }
+#define TWICE(x) \\
+  x; x
+"""
+PAGE = "chapters/01-first/README.md"
+RUN = [
+    {"name": "slow/1", "median_ns": 1500.4, "counters": {"memory": 3 * 2**20}},
+    {"name": "fast/1", "median_ns": 12.345},
+    {"name": "huge/1", "skipped": "vm.max_map_count"},
+]
+
+
+class Selecting(unittest.TestCase):
+    def test_selections(self):
+        lines = SOURCE.replace("  // NOLINT(readability-magic-numbers)", "").split("\n")
+        for words, first, last, indent in [
+            (["Queue"], 1, 7, 0),
+            (["bare", "Queue"], 2, 7, 0),
+            (["Queue::Queue"], 5, 5, 2),
+            (["Queue::size"], 6, 6, 2),
+            (["size#2"], 9, 15, 0),
+            (["count"], 17, 17, 0),
+            (["TWICE"], 18, 19, 0),
+            (["from", "if (count"], 10, 14, 2),
+            (["from", "public:", "to", "size()"], 4, 6, 1),
+            (["in", "size#2", "from", "return", "until", "else"], 11, 11, 4),
+        ]:
+            with self.subTest(words):
+                expected = "\n".join(line[indent:] for line in lines[first - 1 : last])
+                self.assertEqual(select(SOURCE, words), expected)
+
+    def test_an_assembly_routine(self):
+        self.assertEqual(select(".globl f\nf:\n  ret\n.size f, .-f\n", ["f"]), "f:\n  ret")
+
+    def test_what_is_not_there_is_an_error(self):
+        for words in (["gone"], ["size#3"], ["Queue::count"], ["from", "gone"], ["from"]):
+            with self.subTest(words), self.assertRaises(BookError):
+                select(SOURCE, words)
+
+
+class Refreshing(SmallBook):
+    def refreshed(self, text):
+        page = self.write(PAGE, text)
+        self.tool("refresh.py")
+        return page.read_text()
+
+    def test_a_listing_follows_its_source(self):
+        source = self.write("chapters/01-first/src/queue.cpp", SOURCE)
+        marker = "<!-- listing: src/queue.cpp count -->"
+        self.write(PAGE, marker)
+        self.tool("refresh.py", "--check", fails_with="README.md:1: listing")
+        text = self.refreshed(f"{marker}\n\nBetween.\n\n{marker}\n")
+        self.assertEqual(text.count("```cpp\nint count(int items) { return items; }\n```"), 2)
+        self.assertIn("Between.", text)
+        self.tool("refresh.py", "--check")
+        source.write_text(SOURCE.replace("return items", "return 2"))
+        self.tool("refresh.py", "--check", fails_with="out of date")
+        source.write_text("")
+        self.tool("refresh.py", fails_with="no definition of count")
+        self.assertEqual((self.root / PAGE).read_text(), text)
+
+    def test_windows_files_give_the_same_page(self):
+        pages = []
+        for mark, ending in (("", "\n"), ("\ufeff", "\r\n")):
+            self.write("chapters/01-first/a b.cpp", mark + SOURCE.replace("\n", ending))
+            pages.append(self.refreshed(f'{mark}<!-- listing: "a b.cpp" Queue -->{ending}'))
+        self.assertEqual(pages[0], pages[1])
+
+    def test_a_quoted_marker_is_left_alone(self):
+        text = "```\n<!-- listing: gone.cpp -->\n```\nSay `<!-- value: gone -->`.\n"
+        self.assertEqual(self.refreshed(text), text)
+
+    def test_output(self):
+        program = self.write("build/bin/step", "#!/bin/sh\necho one\n")
+        program.chmod(0o755)
+        text = self.refreshed("<!-- output exact: build/bin/step -->\n")
+        self.assertIn("$ build/bin/step\none\n```", text)
+        self.tool("refresh.py", "--check", "--run")
+        program.write_text("#!/bin/sh\necho two\n")
+        self.tool("refresh.py", "--check", "--run", fails_with="out of date")
+        self.assertIn("\none\n", self.refreshed(text.replace(" exact", "")))
+        self.tool("refresh.py", "--check", "--run")
+        program.write_text("#!/bin/sh\nexit 3\n")
+        self.tool("refresh.py", "--run", fails_with="exit status 3")
+        program.unlink()
+        self.tool("refresh.py", "--check", "--run", fails_with="no longer exists")
+
+    def test_figures(self):
+        self.assertIn("not measured yet", self.refreshed("It is <!-- value: slow/1 -->."))
+        self.tool("refresh.py", "--check", fails_with="run.json does not exist")
+        run = {"format": "corobook-bench", "version": 1, "benchmarks": RUN}
+        self.write("docs/reference/run.json", json.dumps(run))
+        expected = {
+            "slow/1": "1.50\xa0µs",
+            "slow/1 / fast/1": "122",
+            "fast/1 / slow/1 percent": "0.823%",
+            "fast/1 / 2": "6.17\xa0ns",
+            "slow/1 - fast/1": "1.49\xa0µs",
+            "slow/1@memory bytes": "3\xa0MiB",
+            "slow/1@memory": "3,145,728",
+            "huge/1": "(not run: vm.max_map_count)",
+        }
+        text = self.refreshed("".join(f"It is\n<!-- value: {name} -->.\n" for name in expected))
+        for name, figure in expected.items():
+            self.assertIn(f"It is <!-- value: {name} -->{figure}<!-- / -->.", text)
+        table = self.refreshed("<!-- table:\nWho | Time\nWe | {fast/1}\n-->\n")
+        self.assertIn("| Who | Time |\n| --- | --: |\n| We | 12.3\xa0ns |", table)
+        self.tool("refresh.py", "--check")
+        self.write("docs/reference/run.json", json.dumps(run | {"version": 2}))
+        self.tool("refresh.py", fails_with="version 2")
+
+    def test_a_drawing_gets_the_palette(self):
+        figure = self.write("docs/figures/one.svg", "<svg><!-- palette --></svg>")
+        self.tool("refresh.py", "--check", fails_with="one.svg")
+        self.tool("refresh.py")
+        self.assertIn(".amber{", figure.read_text())
+        self.tool("refresh.py", "--check")
+        figure.write_text("<svg><text>a & b</text></svg>")
+        self.tool("refresh.py", fails_with="not well-formed")
