@@ -101,7 +101,7 @@ def main() -> int:
     except (BookError, OSError) as error:
         print(f"The site was not built: {error}", file=sys.stderr)
         return 1
-    for fault in faults:
+    for fault in dict.fromkeys(faults):
         print(fault, file=sys.stderr)
     state = "has the faults above" if faults else "is ready"
     print(f"The site {state}: {arguments.output / 'html/index.html'}")

@@ -19,7 +19,9 @@ QUIET = ["gpu", "quic", "background-networking", "component-update", "sync", "de
 def start_chromium():
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
-    for argument in ["headless", "no-first-run"] + [f"disable-{name}" for name in QUIET]:
+    for argument in ["headless", "no-first-run", "hide-scrollbars"] + [
+        f"disable-{name}" for name in QUIET
+    ]:
         options.add_argument(f"--{argument}")
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")
