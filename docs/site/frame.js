@@ -10,7 +10,7 @@
 
   const theme = document.getElementById("theme");
   theme.updateIcon();
-  theme.onkeydown = (event) => event.key === "Enter" && theme.click();
+  theme.addEventListener("keydown", (event) => event.key === "Enter" && theme.click());
 
   const page = location.pathname.split("/").pop();
   const here = [...contents.querySelectorAll("a")].find((a) => a.getAttribute("href") === page);

@@ -46,9 +46,11 @@
     document.head.append(Object.assign(script, { src: "search-index.js", onload: search }));
   }
 
-  field.addEventListener("focus", loadIndex, { once: true });
+  field.addEventListener("input", loadIndex, { once: true });
   field.oninput = search;
-  field.onkeydown = (event) => event.key === "Enter" && results.querySelector("a")?.click();
+  field.addEventListener("keydown", (event) => {
+    if (event.key === "Enter") results.querySelector("a")?.click();
+  });
   document.addEventListener("click", (event) => (results.hidden ||= event.target !== field));
   document.addEventListener("keydown", (event) => {
     if (event.key === "Escape") results.hidden = true;
