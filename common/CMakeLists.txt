@@ -23,6 +23,9 @@ if(BUILD_TESTING)
   add_library(corobook_testing STATIC testing/main.cpp testing/echo_suite.cpp)
   target_compile_definitions(corobook_testing PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
   target_link_libraries(corobook_testing PUBLIC doctest::doctest corobook_common)
+  if(PROJECT_NAME STREQUAL corobook)
+    add_subdirectory(tests)
+  endif()
 endif()
 
 # The text quotes every chapter, so a chapter that is built alone goes without.
