@@ -9,3 +9,7 @@ foreach(chapter IN LISTS chapters)
   cmake_path(GET chapter PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
+
+if(PROJECT_IS_TOP_LEVEL AND TARGET corobook)
+  include(common/cmake/Install.cmake)
+endif()

@@ -66,6 +66,9 @@ function(corobook_executable name)
   target_link_libraries(${name} PRIVATE ${arg_LINK} corobook_common)
   set_target_properties(${name} PROPERTIES
                         RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin/${arg_FOLDER})
+  if(COROBOOK_PRECOMPILE)
+    cmake_language(EVAL CODE "cmake_language(DEFER CALL corobook_share_precompiled_headers ${name})")
+  endif()
 endfunction()
 
 # corobook_steps(LINK library...)

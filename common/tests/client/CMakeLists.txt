@@ -1,0 +1,16 @@
+# Somebody else's project, which uses corobook. common/scripts/check-install builds it.
+cmake_minimum_required(VERSION 3.22)
+project(client LANGUAGES CXX)
+
+if(FETCH_FROM)
+  include(FetchContent)
+  FetchContent_Declare(corobook GIT_REPOSITORY "${FETCH_FROM}" GIT_TAG main)
+  FetchContent_MakeAvailable(corobook)
+else()
+  find_package(corobook 0.1 REQUIRED)
+endif()
+
+foreach(program echo overflow)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE corobook::corobook)
+endforeach()
