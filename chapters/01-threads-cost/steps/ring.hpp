@@ -129,7 +129,7 @@ class Ring {
       for (std::size_t i = 0; i < seats_.size(); ++i) {
         threads_.emplace_back([this, i, core = cores.at(i % cores_)] {
           common::pin_to_cpu(core);
-          never_preempt_the_waker();
+          if (cores_ == 1) never_preempt_the_waker();
           seated_.give();
           sit(seats_[i], seats_[(i + 1) % seats_.size()]);
         });
