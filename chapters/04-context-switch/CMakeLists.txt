@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.22)
+project(corobook_context_switch LANGUAGES CXX ASM)
+include(../../common/cmake/Project.cmake)
+
+corobook_chapter(AFTER 03-scheduler)
+
+option(COROBOOK_UCONTEXT "Switch with the C library's ucontext instead of assembly" OFF)
+
+set(sources
+    src/control_block.cpp src/coroutine.cpp src/environment.cpp src/fiber_life.cpp
+    src/fiber_wait.cpp src/io_wait.cpp src/local.cpp src/offload.cpp src/run_stack.cpp
+    src/runtime.cpp src/sanitizers.cpp src/stack_pool.cpp src/tcp.cpp src/this_fiber.cpp
+    src/transfer.cpp src/valgrind.cpp)
+string(REGEX REPLACE "^arm64$" aarch64 cpu "${CMAKE_SYSTEM_PROCESSOR}")
+if(NOT COROBOOK_UCONTEXT AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/src/start_${cpu}.S)
+  corobook_library(corobook_04 SOURCES ${sources} src/start_${cpu}.S LINK corobook_03)
+else()
+  corobook_library(corobook_04 SOURCES ${sources} src/context_ucontext.cpp LINK corobook_03)
+  target_compile_definitions(corobook_04 PUBLIC COROBOOK_UCONTEXT)
+endif()
+
+if(chapter_programs)
+  # What this chapter's programs link: the library, and unguarded stacks for it.
+  add_library(corobook_04_unguarded OBJECT steps/unguarded.cpp)
+  target_link_libraries(corobook_04_unguarded PUBLIC corobook_04)
+
+  corobook_steps(LINK corobook_04_unguarded)
+  corobook_tests(LINK corobook_04_unguarded)
+  corobook_benchmarks(LINK corobook_04_unguarded)
+endif()

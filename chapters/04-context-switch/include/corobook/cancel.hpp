@@ -1,0 +1,41 @@
+/// @file
+/// Asking a fiber to stop.
+///
+/// Cancellation is cooperative and sticky. Once a fiber has been cancelled, every wait and every
+/// yield in it throws Cancelled, so it unwinds and its destructors run. The exceptions are a wait
+/// made while another exception is unwinding the stack, and one made under a CancelShield.
+#pragma once
+
+namespace corobook {
+
+namespace detail {
+struct ControlBlock;
+}
+
+/// What a wait throws in a fiber that has been cancelled.
+///
+/// It is no `std::exception`, so a handler for errors lets it pass. It is never logged.
+struct Cancelled {};
+
+/// While one exists, the waits of the coroutine that made it ignore cancellation.
+///
+/// A destructor that waits must hold one, since it may not throw. The cancellation is not lost: the
+/// first wait after the shield throws. Shields nest, and cover the Coroutines resumed under them.
+class CancelShield {
+ public:
+  /// Raises the shield. Does not suspend. Any thread.
+  CancelShield();
+  ~CancelShield();
+  CancelShield(const CancelShield&) = delete;
+  CancelShield& operator=(const CancelShield&) = delete;
+
+ private:
+  detail::ControlBlock& block_;
+  bool was_shielded_;
+};
+
+/// Whether the running fiber has been cancelled, shielded or not. False outside a fiber. For a long
+/// computation that has no reason to yield. Does not suspend.
+bool cancel_requested() noexcept;
+
+}  // namespace corobook

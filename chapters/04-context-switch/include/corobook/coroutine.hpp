@@ -1,0 +1,83 @@
+/// @file
+/// Coroutines that you resume yourself.
+#pragma once
+
+#include <corobook/detail/coroutine_block.hpp>
+#include <corobook/shared_stacks.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+namespace corobook {
+
+/// How to make a Coroutine.
+struct CoroutineOptions {
+  std::string name{};            ///< Shown beside its id in reports.
+  std::size_t stack_size = 0;    ///< Of a private stack, in bytes. 0 means #default_stack_size.
+  StackSharing shared_stacks{};  ///< `true` or a SharedStacks, to run on a shared stack.
+};
+
+/// A function with a stack of its own, which can stop in the middle of any call and go on later.
+///
+/// It needs no scheduler and no run(). One coroutine may resume another, to any depth. Inside a
+/// fiber it may also wait, which parks the fiber and the whole chain of resumers with it.
+///
+/// One thread at a time may use it. One on a shared stack belongs to the thread that made it.
+class Coroutine {
+ public:
+  /// A coroutine with nothing to do. It is done().
+  Coroutine() = default;
+
+  /// Makes a coroutine that will call `function`, which need not be copyable. Runs none of it.
+  /// @throws std::system_error that names the limit, if there is no room for a stack.
+  template <std::invocable Function>
+  explicit Coroutine(Function function) : Coroutine(CoroutineOptions{}, std::move(function)) {}
+
+  /// The same, with options.
+  /// @throws std::invalid_argument for a stack size above 1 GiB.
+  template <std::invocable Function>
+  Coroutine(const CoroutineOptions& options, Function function)
+      : block_(new detail::CoroutineCalling<Function>(std::move(function))) {
+    block_->create(options.name, options.stack_size, options.shared_stacks);
+  }
+
+  /// Runs the coroutine until it suspends or ends. If an exception ends it, rethrows that.
+  /// @throws std::logic_error if it is done, or is running already.
+  void resume();
+
+  /// Whether its function has returned or thrown. Does not suspend or throw.
+  [[nodiscard]] bool done() const noexcept { return block_ == nullptr || block_->done(); }
+  /// The number by which reports know it. Later coroutines have higher ones.
+  [[nodiscard]] std::uint64_t id() const noexcept { return block_ != nullptr ? block_->id : 0; }
+
+  /// Suspends the running coroutine, so that the resume() which ran it returns.
+  ///
+  /// If the Coroutine is destroyed or assigned to meanwhile, this throws a private exception that
+  /// unwinds its stack. A `catch (...)` must rethrow it, and a `noexcept` function must not be in
+  /// its way. Destroying a Coroutine that is running aborts the program.
+  /// @throws std::logic_error if no Coroutine is running.
+  static void suspend() { detail::CoroutineBlock::suspend(); }
+
+ private:
+  struct UnwindAndDelete {
+    void operator()(detail::CoroutineBlock* block) const noexcept {
+      block->unwind();
+      delete block;
+    }
+  };
+
+  std::unique_ptr<detail::CoroutineBlock, UnwindAndDelete> block_;
+};
+
+/// The id of the running coroutine or fiber, or 0 on a thread's own stack. Any thread.
+std::uint64_t current_id() noexcept;
+
+/// The name that the running coroutine or fiber was given, if any. Any thread.
+std::string current_name();
+
+}  // namespace corobook

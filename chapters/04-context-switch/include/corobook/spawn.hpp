@@ -1,0 +1,117 @@
+/// @file
+/// Starting a fiber, and waiting for its result.
+#pragma once
+
+#include <corobook/detail/error.hpp>
+#include <corobook/detail/fiber.hpp>
+#include <corobook/spawn_options.hpp>
+#include <corobook/timeout.hpp>
+
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+namespace corobook {
+
+namespace detail {
+/// Gives a new fiber its stack and hands it to a worker of the running fiber's runtime.
+void launch(Fiber& fiber, const SpawnOptions& options, SourceSite site);
+}  // namespace detail
+
+/// The owner of a fiber that returns a `T`.
+///
+/// Like a `std::jthread`, a handle that is destroyed or assigned to cancels its fiber and waits for
+/// it to end, so the fiber cannot outlive what it refers to. That wait cannot be cancelled, and an
+/// exception that nobody has collected is logged. One fiber or thread at a time may use a handle.
+template <class T>
+class JoinHandle {
+ public:
+  /// Owns no fiber.
+  JoinHandle() = default;
+  /// For spawn(): owns `fiber`.
+  explicit JoinHandle(detail::FiberReturning<T>* fiber) noexcept : fiber_(fiber) {}
+
+  /// Suspends until the fiber ends, and gives what it returned or throws what it threw. That is
+  /// Cancelled if a cancellation ended it. The handle then owns nothing.
+  /// @throws Cancelled also if the caller is cancelled. The handle then still owns the fiber.
+  /// @throws std::logic_error if it owns none, or the fiber is the caller, or the fiber has not
+  /// ended and the caller is no fiber.
+  T join() {
+    owned("join").await_end(detail::never);
+    const std::unique_ptr<detail::FiberReturning<T>, Delete> ended(fiber_.release());
+    return ended->take_result();
+  }
+
+  /// Suspends until the fiber ends or `timeout` passes, and says whether it has ended. The result
+  /// stays for join(). Throws as that does, but never the fiber's own exception.
+  [[nodiscard]] bool wait(Timeout timeout = {}) {
+    return owned("wait for").await_end(timeout.deadline());
+  }
+
+  /// Lets the fiber run on with no owner, at most until its run() ends. An exception that leaves
+  /// it is logged. Does not suspend. Any thread.
+  /// @throws std::logic_error if it owns none.
+  void detach() {
+    owned("detach");
+    fiber_.release()->detach();
+  }
+
+  /// Makes the fiber's present wait, and all later ones, throw Cancelled. One that has not started
+  /// still runs as far as its first. Does not suspend, and does nothing without a fiber. Any
+  /// thread.
+  void cancel() noexcept {
+    if (fiber_ != nullptr) fiber_->cancel();
+  }
+
+  /// Whether it owns a fiber.
+  [[nodiscard]] bool joinable() const noexcept { return fiber_ != nullptr; }
+  /// Whether the fiber has ended, or there is none. Does not suspend. Any thread.
+  [[nodiscard]] bool done() const noexcept { return fiber_ == nullptr || fiber_->has_ended(); }
+  /// The number by which logs and reports know the fiber, or 0 if there is none.
+  [[nodiscard]] std::uint64_t id() const noexcept { return fiber_ != nullptr ? fiber_->id : 0; }
+
+ private:
+  struct CancelAndDelete {
+    void operator()(detail::Fiber* fiber) const noexcept { fiber->cancel_and_delete(); }
+  };
+  struct Delete {
+    void operator()(detail::Fiber* fiber) const noexcept {
+      if (fiber->fate == detail::Fiber::Fate::ended) delete fiber;
+    }
+  };
+
+  detail::Fiber& owned(const char* verb) const {
+    if (fiber_ == nullptr) {
+      detail::throw_misuse(std::string("cannot ") + verb +
+                           " a fiber that was joined or detached already, or whose handle moved");
+    }
+    return *fiber_;
+  }
+
+  std::unique_ptr<detail::FiberReturning<T>, CancelAndDelete> fiber_;
+};
+
+/// Makes a fiber that calls `function`, which need not be copyable. Does not suspend: the caller
+/// goes on, and the new fiber waits its turn. Only in a fiber.
+/// @throws std::system_error that names the limit, if there is no room for a stack.
+/// @throws std::out_of_range if there is no such worker.
+/// @throws std::invalid_argument for a stack size above 1 GiB.
+/// @throws std::logic_error outside run().
+template <std::invocable Function>
+[[nodiscard]] JoinHandle<detail::ResultOf<Function>> spawn(const SpawnOptions& options,
+                                                           Function function,
+                                                           SourceSite site = SourceSite::here()) {
+  auto fiber = std::make_unique<detail::FiberCalling<Function>>(std::move(function));
+  detail::launch(*fiber, options, site);
+  return JoinHandle<detail::ResultOf<Function>>(fiber.release());
+}
+
+/// The same, with the default options.
+template <std::invocable Function>
+[[nodiscard]] JoinHandle<detail::ResultOf<Function>> spawn(Function function,
+                                                           SourceSite site = SourceSite::here()) {
+  return spawn(SpawnOptions{}, std::move(function), site);
+}
+
+}  // namespace corobook

@@ -1,0 +1,50 @@
+/// @file
+/// What the running fiber can do with itself.
+///
+/// All of these throw `std::logic_error` outside a fiber, and those that suspend throw Cancelled in
+/// a fiber that has been cancelled.
+#pragma once
+
+#include <corobook/timeout.hpp>
+
+#include <chrono>
+#include <cstddef>
+
+namespace corobook {
+
+/// Lets the other ready fibers of this worker run, then goes on.
+void yield();
+
+namespace detail {
+/// Suspends the running fiber until `timeout` has passed.
+void sleep(Timeout timeout);
+}  // namespace detail
+
+/// Suspends for at least `length` on the steady clock. Others run even if it is zero or negative.
+template <class Rep, class Period>
+void sleep_for(std::chrono::duration<Rep, Period> length) {
+  detail::sleep(length);
+}
+
+/// Suspends until `time` or a little later.
+template <class Clock, class Duration>
+void sleep_until(std::chrono::time_point<Clock, Duration> time) {
+  detail::sleep(time);
+}
+
+/// Suspends, and goes on in the thread of `worker`. This is the only way that a fiber which has
+/// started changes thread.
+///
+/// The compiler may keep the address of a `thread_local`, `errno` included, from before the call
+/// to after it. Do not use one on both sides in the same function.
+/// @throws std::out_of_range if there is no such worker.
+/// @throws std::logic_error if the fiber, or a Coroutine that it is in, is on a shared stack.
+void move_to(std::size_t worker);
+
+/// The number of the worker that is running this fiber, from 0. Does not suspend.
+std::size_t current_worker();
+
+/// How many workers this run() has. Does not suspend.
+std::size_t worker_count();
+
+}  // namespace corobook

@@ -1,0 +1,100 @@
+#include <corobook/coroutine.hpp>
+
+#include <corobook/detail/run_stack.hpp>
+#include <corobook/detail/transfer.hpp>
+
+namespace corobook::detail {
+namespace {
+
+// Thrown inside a coroutine that is being destroyed. Nobody else can name it to catch it.
+struct Unwind {};
+
+}  // namespace
+
+void CoroutineBlock::create(std::string_view its_name, std::size_t stack_size,
+                            const StackSharing& sharing) {
+  Environment& environment = this_thread();
+  if (!sharing) {
+    const std::size_t size = round_stack_size(stack_size != 0 ? stack_size : default_stack_size);
+    return set_up(environment.stacks.take(*environment.allocator, size), its_name);
+  }
+  RunStackSet* set = sharing.set();
+  if (set == nullptr) {
+    if (!environment.shared_stacks) environment.shared_stacks = SharedStacks();
+    set = environment.shared_stacks.set();
+  }
+  set_up(set->join(std::this_thread::get_id()), its_name);
+}
+
+const char* CoroutineBlock::why_not_resumable() const noexcept {
+  if (done_) return "it has finished";
+  if (resumer != nullptr) return "it is running";
+  if (stack->shared != nullptr && !stack->shared->set.is_home()) {
+    return "its shared stack belongs to another thread";
+  }
+  return nullptr;
+}
+
+[[gnu::noinline]] void CoroutineBlock::resume() {
+  if (const char* reason = why_not_resumable()) [[unlikely]] {
+    throw_misuse("cannot resume coroutine " + label() + ": " + reason);
+  }
+  Environment& before = this_thread();
+  resumer = before.current;
+  Environment& after = transfer(before, *this);
+  if (done_) {
+    after.release_ghost();
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  }
+}
+
+[[gnu::noinline]] void CoroutineBlock::suspend() {
+  Environment& environment = this_thread();
+  if (environment.current->resumer == nullptr) [[unlikely]] {
+    throw_misuse("Coroutine::suspend() was called outside a Coroutine");
+  }
+  auto& self = static_cast<CoroutineBlock&>(*environment.current);
+  if (!self.unwinding_) transfer(environment, *std::exchange(self.resumer, nullptr));
+  // A destructor that suspends while an exception is on its way must not throw a second one.
+  if (self.unwinding_ && std::uncaught_exceptions() == 0) throw Unwind{};
+}
+
+[[gnu::noinline]] void CoroutineBlock::unwind() noexcept {
+  if (!started || done_) return;
+  if (const char* reason = why_not_resumable()) {
+    fatal("cannot destroy coroutine " + label() + ": " + reason);
+  }
+  unwinding_ = true;
+  resumer = this_thread().current;
+  transfer(this_thread(), *this).release_ghost();
+}
+
+ControlBlock& CoroutineBlock::live() noexcept {
+  try {
+    body();
+  } catch (...) {
+    failure_ = std::current_exception();  // It cannot unwind past the bottom of this stack.
+  }
+  destroy_locals();
+  done_ = true;
+  this_thread().become_ghost();
+  return *std::exchange(resumer, nullptr);
+}
+
+}  // namespace corobook::detail
+
+namespace corobook {
+
+void Coroutine::resume() {
+  if (block_ == nullptr) detail::throw_misuse("cannot resume a Coroutine that is empty");
+  block_->resume();
+}
+
+std::uint64_t current_id() noexcept {
+  const detail::Environment* environment = detail::existing_environment();
+  return environment != nullptr ? environment->current->id : 0;
+}
+
+std::string current_name() { return std::string(detail::this_thread().current->name()); }
+
+}  // namespace corobook

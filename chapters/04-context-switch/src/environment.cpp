@@ -1,0 +1,85 @@
+#include <corobook/detail/environment.hpp>
+
+#include <corobook/detail/run_stack.hpp>
+
+#include <cxxabi.h>
+#include <pthread.h>
+
+#include <cerrno>
+#include <utility>
+
+namespace corobook::detail {
+namespace {
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local Environment* environment = nullptr;
+
+void destroy_environment(void* /*value*/) {
+  environment->main.destroy_locals();
+  delete std::exchange(environment, nullptr);
+}
+
+// The child has a copy of the calling thread alone, and shares the parent's epoll instance. It
+// must not go back to that loop, so it stops being a fiber. It may call run() afresh.
+void leave_runtime_after_fork() {
+  if (environment == nullptr) return;
+  environment->fiber = nullptr;
+  environment->worker = nullptr;
+  environment->observe(nullptr);
+}
+
+// A key's destructor runs after those of thread_local objects, which may own coroutines. It does
+// not run for the main thread, whose static objects may own some too.
+[[gnu::noinline]] Environment& make_environment() {
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    if (const int error = ::pthread_key_create(&made, destroy_environment)) {
+      throw_error({error, std::generic_category()}, "cannot make a thread-specific key");
+    }
+    ::pthread_atfork(nullptr, nullptr, leave_runtime_after_fork);
+    return made;
+  }();
+  const int error = errno;
+  environment = new Environment;
+  ::pthread_setspecific(key, environment);
+  errno = error;
+  return *environment;
+}
+
+}  // namespace
+
+Environment::Environment()
+    : thread{&errno, reinterpret_cast<ExceptionState*>(abi::__cxa_get_globals())},
+      sanitized(under_sanitizer()),
+      watched(sanitized),
+      allocator(&default_stack_allocator()),
+      preparation(allocator->prepare_thread()) {
+  if (sanitized) main.need_extras().sanitizer = describe_thread();
+}
+
+Environment::~Environment() {
+  release_ghost();
+  stacks.flush();
+}
+
+void Environment::become_ghost() noexcept {
+  release_ghost();
+  ControlBlock& ended = *std::exchange(current, &ghost);
+  ghost.id = ended.id;
+  ghost.sentinel = ended.sentinel;
+  ghost.stack = std::exchange(ended.stack, nullptr);
+  ghost.extras = std::move(ended.extras);
+  if (ghost.stack->shared != nullptr) ghost.stack->shared->move_out(ended);
+}
+
+// The empty statement stops the compiler from concluding that two calls give the same answer.
+[[gnu::noinline]] Environment& this_thread() {
+  asm volatile("");
+  return environment != nullptr ? *environment : make_environment();
+}
+
+[[gnu::noinline]] Environment* existing_environment() noexcept {
+  asm volatile("");
+  return environment;
+}
+
+}  // namespace corobook::detail

@@ -1,0 +1,23 @@
+// The first instructions on every new stack.
+//
+// The switch arrives with sp at the top of the stack, a multiple of 16, the function to start in
+// x19, and the switch's value in x0, where a function expects its first argument.
+//
+// There is no .note.gnu.property section, so a program that links this file claims neither branch
+// target checks nor a guarded control stack. The switch supports neither.
+
+        .text
+        .globl  corobook_start
+        .type   corobook_start, %function
+        .p2align 4
+corobook_start:
+        .cfi_startproc
+        .cfi_undefined x30              // No caller: debuggers and exceptions stop here.
+
+        adr     x30, 1f                 // A call made by hand, to spare the return predictor.
+        br      x19
+1:      brk     #1                      // The function never returns.
+        .cfi_endproc
+        .size   corobook_start, . - corobook_start
+
+        .section .note.GNU-stack, "", %progbits         // The stack need not be executable.

@@ -1,0 +1,56 @@
+#include <corobook/detail/transfer.hpp>
+
+#include <corobook/detail/run_stack.hpp>
+
+namespace corobook::detail {
+namespace {
+
+// The bottom frame of every coroutine. The last switch is made here, after every call has returned,
+// so the CPU's return predictor is left as the coroutine found it.
+void coroutine_entry(void* value) noexcept {
+  ControlBlock& next = arrive(value).current->live();
+  transfer(this_thread(), next);
+  fatal("a coroutine was resumed after its end");
+}
+
+// A context is prepared only now, because until now a shared stack was somebody else's.
+void start(const Environment& environment, ControlBlock& block) {
+  const Stack& stack = *block.stack;
+  prepare_context(block.context, stack.low, stack.top, coroutine_entry);
+  if (environment.sanitized) block.need_extras().sanitizer = describe_coroutine(stack);
+  block.started = true;
+}
+
+ControlBlock& put_in_place(const Environment& environment, ControlBlock& to) {
+  if (RunStack* shared = to.stack->shared) {
+    if (environment.current->stack == to.stack) {
+      ControlBlock& relay = shared->set.relay_to(to);
+      return relay.in_place ? relay : put_in_place(environment, relay);
+    }
+    shared->move_in(to);
+  }
+  if (!to.started) start(environment, to);
+  to.in_place = true;
+  return to;
+}
+
+}  // namespace
+
+ControlBlock& prepare_transfer(Environment& environment, ControlBlock& to) noexcept {
+  ControlBlock& from = *environment.current;
+  const int error = *environment.thread.error;  // It is still the coroutine's, and this may malloc.
+  if (environment.observer != nullptr && from.id != Relay::no_id) {
+    environment.observer->on_switch(from, to);
+  }
+  ControlBlock& next = to.in_place ? to : put_in_place(environment, to);
+  if (environment.sanitized) announce_departure(from.extras->sanitizer, next.extras->sanitizer);
+  *environment.thread.error = error;
+  return next;
+}
+
+void stop_at_damage(const ControlBlock& block) noexcept {
+  block.stack->owner->report_damage(block);
+  fatal("cannot go on with a damaged stack");
+}
+
+}  // namespace corobook::detail

@@ -1,0 +1,61 @@
+/// @file
+/// Waiting until something that a Mutex guards has changed.
+#pragma once
+
+#include <corobook/mutex.hpp>
+#include <corobook/timeout.hpp>
+
+#include <condition_variable>
+#include <mutex>
+#include <utility>
+
+namespace corobook {
+
+/// Like `std::condition_variable`, for fibers on any workers. Waiters are woken in the order in
+/// which they came, and never spuriously.
+///
+/// Every wait suspends, works only in a fiber, and ends with the mutex held again, also when it
+/// throws Cancelled. A notification is never spent on a waiter that times out or is cancelled.
+class ConditionVariable {
+ public:
+  /// Unlocks, suspends until notified, and locks again.
+  /// @throws std::logic_error if the fiber does not hold the mutex.
+  void wait(std::unique_lock<Mutex>& lock) { wait_until(lock, {}); }
+  /// Waits until `ready()` is true.
+  template <class Predicate>
+  void wait(std::unique_lock<Mutex>& lock, Predicate ready) {
+    while (!ready()) wait(lock);
+  }
+
+  /// Like wait(), but says whether `timeout` passed first.
+  std::cv_status wait_until(std::unique_lock<Mutex>& lock, Timeout timeout);
+  /// Waits until `ready()` is true or `timeout` has passed, and gives its last answer.
+  template <class Predicate>
+  bool wait_until(std::unique_lock<Mutex>& lock, Timeout timeout, Predicate ready) {
+    const Timeout deadline = timeout.deadline();
+    while (!ready()) {
+      if (wait_until(lock, deadline) == std::cv_status::timeout) return ready();
+    }
+    return true;
+  }
+
+  /// The same as wait_until().
+  std::cv_status wait_for(std::unique_lock<Mutex>& lock, Timeout timeout) {
+    return wait_until(lock, timeout);
+  }
+  /// The same as wait_until().
+  template <class Predicate>
+  bool wait_for(std::unique_lock<Mutex>& lock, Timeout timeout, Predicate ready) {
+    return wait_until(lock, timeout, std::move(ready));
+  }
+
+  /// Wakes the longest waiter, if there is one. Does not suspend. Any thread.
+  void notify_one() noexcept;
+  /// Wakes every waiter, after which this may be destroyed. Does not suspend. Any thread.
+  void notify_all() noexcept;
+
+ private:
+  detail::List<detail::Waiter> waiters_;
+};
+
+}  // namespace corobook
