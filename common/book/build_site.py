@@ -67,7 +67,10 @@ def write_assets(root: Path, renderer: Renderer, site: Path) -> None:
         copy = site / ("recordings" if asset.parent.name == "recordings" else "") / asset.name
         copy.parent.mkdir(exist_ok=True)
         shutil.copyfile(asset, copy)
-    names = [[url, "Reference", name, ""] for name, url in renderer.names.urls.items()]
+    names = [
+        [url, "Reference", name.removeprefix("corobook::"), ""]
+        for name, url in renderer.names.urls.items()
+    ]
     index = f"const searchIndex = {json.dumps(renderer.sections + names)};\n"
     (site / "search-index.js").write_text(index, encoding="utf-8")
 

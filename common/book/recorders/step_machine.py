@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-import gdb  # type: ignore[import]
+import gdb
 
 
 def run(command: str) -> None:
