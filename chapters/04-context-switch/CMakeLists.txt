@@ -26,5 +26,6 @@ if(chapter_programs)
 
   corobook_steps(LINK corobook_04_unguarded)
   corobook_tests(LINK corobook_04_unguarded)
+  include(tests/registers.cmake)
   corobook_benchmarks(LINK corobook_04_unguarded)
 endif()
