@@ -29,6 +29,7 @@ endif()
 
 if(chapter_programs)
   corobook_steps(LINK corobook)
+  include(tests/tools.cmake)
   corobook_tests(LINK corobook)
   corobook_benchmarks(LINK corobook)
   include(bench/peers.cmake)

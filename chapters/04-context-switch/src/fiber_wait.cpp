@@ -40,7 +40,8 @@ bool is_protected(const Environment& environment) {
 [[gnu::always_inline]] inline void hand_off(Environment& environment, Fiber& fiber) {
   fiber.innermost = environment.current;
   ControlBlock& next = next_after(environment, *fiber.loop);
-  if (&next != environment.current) transfer(environment, next);
+  if (&next == environment.current) return check_sentinel(next);
+  transfer(environment, next);
 }
 
 }  // namespace
