@@ -1,0 +1,53 @@
+// A server on the finished runtime: a fiber for each connection, dealt out to the workers in turn.
+#pragma once
+
+#include <corobook/corobook.hpp>
+
+#include <cstdio>
+#include <system_error>
+#include <utility>
+
+namespace book {
+
+namespace co = corobook;
+
+// Starts `handler` on `worker`. A client that resets or times out ends only its own fiber.
+template <class Handler>
+void start_handler(co::TcpStream client, std::size_t worker, const Handler& handler) {
+  co::spawn({.worker = worker}, [stream = std::move(client), handler]() mutable {
+    try {
+      handler(stream);
+    } catch (const std::system_error&) {
+      stream.close();
+    }
+  }).detach();
+}
+
+// Gives each connection to a copy of `handler`, until the descriptor `stop` turns readable.
+template <class Handler>
+void serve_until(int stop, co::TcpListener& listener, const Handler& handler) {
+  const auto stopper = co::spawn({.name = "stopper", .worker = co::current_worker()}, [&] {
+    co::wait_readable(stop);
+    listener.close();
+  });
+  for (std::size_t dealt = 0;; ++dealt) {
+    try {
+      start_handler(listener.accept(), dealt % co::worker_count(), handler);
+    } catch (const std::system_error& error) {
+      if (!listener.is_open()) return;
+      if (error.code() != std::errc::not_enough_memory) throw;
+      std::fprintf(stderr, "a client was turned away: %s\n", error.what());
+    }
+  }
+}
+
+// A stream on which no call waits longer than `patience`.
+struct ImpatientStream {
+  std::size_t read(std::span<std::byte> buffer) { return stream.read(buffer, patience); }
+  void write_all(std::span<const std::byte> bytes) { stream.write_all(bytes, patience); }
+
+  co::TcpStream& stream;
+  co::Timeout patience;
+};
+
+}  // namespace book
