@@ -1,6 +1,7 @@
 #include <corobook/detail/context_ucontext.hpp>
 
 #include <corobook/detail/error.hpp>
+#include <corobook/detail/sanitizers.hpp>
 
 #include <cstdint>
 
@@ -30,7 +31,7 @@ void prepare_context(Context& context, std::byte* low, std::byte* top,
 }
 
 [[gnu::noinline]] std::byte* below_caller() noexcept {
-  constexpr std::size_t margin = 256;  // For a sanitizer's wrapper around swapcontext().
+  const std::size_t margin = under_sanitizer() ? 256 : 0;  // For its wrapper of swapcontext().
   return static_cast<std::byte*>(__builtin_frame_address(0)) - margin;
 }
 
