@@ -5,6 +5,8 @@
 
 #include <benchmark/benchmark.h>
 
+#include <stdexcept>
+
 namespace {
 
 using namespace book;
@@ -45,7 +47,7 @@ void storm(benchmark::State& state) {
   constexpr long wake_ups = hops * tasks_in_storm;
   while (state.KeepRunningBatch(wake_ups)) {
     if (run_storm<Queues>(static_cast<std::size_t>(state.range(0)), hops) != wake_ups) {
-      state.SkipWithError("a wake-up was lost or repeated");
+      throw std::logic_error("a wake-up was lost or repeated");
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <benchmark/benchmark.h>
 
 #include <cstdint>
+#include <stdexcept>
 #include <vector>
 
 namespace {
@@ -54,7 +55,7 @@ void rearm(benchmark::State& state) {
   };
   for (std::size_t warm = 0; warm < all.pool.size(); ++warm) rearm_one();
   for ([[maybe_unused]] auto iteration : state) rearm_one();
-  if (!all.timers.consistent()) state.SkipWithError("the timers are corrupt");
+  if (!all.timers.consistent()) throw std::logic_error("the timers are corrupt");
 }
 
 // The wheels' worst case: nothing is cancelled. An iteration is one timer that fires and is armed

@@ -3,6 +3,7 @@
 #include "bench/workloads.hpp"
 
 #include <corobook/corobook.hpp>
+#include <corobook/detail/guard.hpp>
 
 #include <benchmark/benchmark.h>
 #include <common/machine.hpp>
@@ -10,6 +11,7 @@
 #include <array>
 #include <cstddef>
 #include <mutex>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -40,7 +42,7 @@ void spawn_and_join(benchmark::State& state) {
   co::run([&] {
     benchmark::IterationCount ran = 0;
     for ([[maybe_unused]] auto iteration : state) co::spawn([&] { ++ran; }).join();
-    if (ran != state.iterations()) state.SkipWithError("a fiber did not run");
+    if (ran != state.iterations()) throw std::logic_error("a fiber did not run");
   });
 }
 
@@ -59,7 +61,7 @@ void channel(benchmark::State& state) {
     }
     there.close();
     partner.join();
-    if (number != state.iterations()) state.SkipWithError("a value was lost");
+    if (number != state.iterations()) throw std::logic_error("a value was lost");
   });
 }
 
@@ -156,6 +158,20 @@ void semaphore(benchmark::State& state) {
   });
 }
 
+// What the report says of this build, beside what it finds out about the machine.
+bool describe_build() {
+  const bool regions = co::detail::guard_method() == co::detail::GuardMethod::guard_region;
+  benchmark::AddCustomContext("guards", regions ? "guard regions" : "mprotect");
+#ifdef COROBOOK_BOOST_VERSION
+  benchmark::AddCustomContext("boost", COROBOOK_BOOST_VERSION);
+#endif
+#ifdef COROBOOK_GO_VERSION
+  benchmark::AddCustomContext("go", COROBOOK_GO_VERSION);
+#endif
+  return true;
+}
+
+[[maybe_unused]] const bool described = describe_build();
 BENCHMARK(yield)->Name("yield/corobook")->Apply(book::by_fibers);
 BENCHMARK(spawn_and_join)->Name("spawn_join/corobook");
 BENCHMARK(channel)->Name("channel/corobook");

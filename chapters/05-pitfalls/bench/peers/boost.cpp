@@ -16,6 +16,7 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <stdexcept>
 #include <utility>
 #include <vector>
 
@@ -55,7 +56,7 @@ void spawn_and_join(benchmark::State& state) {
   for ([[maybe_unused]] auto iteration : state) {
     fibers::fiber(Policy, std::allocator_arg, stacks, [&] { ++ran; }).join();
   }
-  if (ran != state.iterations()) state.SkipWithError("a fiber did not run");
+  if (ran != state.iterations()) throw std::logic_error("a fiber did not run");
 }
 
 // A ring of two slots holds one value.
@@ -78,7 +79,7 @@ void channel(benchmark::State& state) {
   }
   there.close();
   partner.join();
-  if (number != state.iterations()) state.SkipWithError("a value was lost");
+  if (number != state.iterations()) throw std::logic_error("a value was lost");
 }
 
 void free_mutex(benchmark::State& state) {
