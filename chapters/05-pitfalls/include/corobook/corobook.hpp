@@ -6,6 +6,7 @@
 #include <corobook/channel.hpp>
 #include <corobook/condition_variable.hpp>
 #include <corobook/coroutine.hpp>
+#include <corobook/diagnostics.hpp>
 #include <corobook/local.hpp>
 #include <corobook/mutex.hpp>
 #include <corobook/offload.hpp>

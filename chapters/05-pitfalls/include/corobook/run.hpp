@@ -15,7 +15,9 @@ namespace corobook {
 ///
 /// It can be called again, and on several threads at once, but not inside a fiber.
 /// @throws std::system_error with `std::errc::resource_deadlock_would_occur` if every fiber waits
-/// and nothing can wake any, or with the cause if a thread, stack or descriptor cannot be had.
+/// and nothing can wake any. Its `what()` says who waits for whom.
+/// @throws std::system_error with the cause if a thread, stack, descriptor or trace file cannot be
+/// had.
 /// @throws std::invalid_argument for an option out of range.
 /// @throws std::logic_error inside a fiber.
 template <std::invocable Function>

@@ -4,9 +4,13 @@
 
 #include <corobook/shared_stacks.hpp>
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <string>
+#include <string_view>
 
 namespace corobook {
 
@@ -27,9 +31,27 @@ struct RunOptions {
   /// With a seed, the run is a simulation on one worker. Time is virtual, and jumps ahead whenever
   /// every fiber waits. The seed picks which ready fiber runs next, so it replays the same run.
   std::optional<std::uint64_t> simulation_seed{};
-  /// Whether run() throws when nothing that it knows of can wake any fiber. Turn it off if a thread
-  /// with no RuntimeHandle may release a Semaphore or use a Channel.
+  /// Whether run() throws when nothing that it knows of can wake any fiber, and logs a cycle of
+  /// locks or joins while other fibers go on. Turn it off if a thread with no RuntimeHandle may
+  /// release a Semaphore or use a Channel.
   bool detect_deadlock = true;
+
+  /// Unless it is 0, a fiber that holds its thread for this long is named in the log. At most a day.
+  std::chrono::milliseconds watchdog{0};
+  /// Unless it is 0, this signal, such as `SIGUSR1`, writes state_table() to the log.
+  int state_signal = 0;
+  /// Whether state_table() has switch counts, run times and exact marks for private stacks.
+  bool measure = false;
+  /// Unless it is 0, a fiber logs its switch count and run time after every so many switches.
+  std::uint64_t log_every = 0;
+  /// Unless it is empty, the file that gets a trace in Trace Event JSON when the run ends.
+  std::string trace_file{};
+  /// How many slices the trace keeps, shared equally by the workers. They are the latest ones. From
+  /// one a worker to 10,000,000.
+  std::size_t trace_limit = 100'000;
+  /// Takes the log instead of standard error: one message a call, with no final line break. Calls
+  /// come from several threads, one at a time. It must not suspend or throw.
+  std::function<void(std::string_view)> log_sink{};
 };
 
 }  // namespace corobook
