@@ -52,8 +52,8 @@ Loop::~Loop() {
   while (visitors_.load(std::memory_order_acquire) != 0) ::sched_yield();
 }
 
-void Task::make_ready() noexcept {
-  if (loop == Loop::current()) {
+[[gnu::noinline]] void Task::make_ready() noexcept {
+  if (loop == current_loop) {
     loop->schedule(*this);
   } else {
     loop->post(*this);
@@ -88,7 +88,8 @@ void Loop::turn(bool may_sleep) {
 }
 
 int Loop::time_to_sleep() const noexcept {
-  const std::optional<Tick> deadline = timers_.next_deadline();
+  std::optional<Tick> deadline = timers_.next_deadline();
+  if (alarm_ != never) deadline = std::min(deadline.value_or(~Tick{0}), tick_at_or_after(alarm_));
   if (!deadline) return Poller::for_ever;
   const Tick now = tick_at_or_before(clock_.now());
   if (*deadline <= now) return 0;

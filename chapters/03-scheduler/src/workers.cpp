@@ -82,6 +82,7 @@ void Workers::work(std::size_t index) noexcept {
     worker.loop.collect();
     worker.loop.run_ready();
     start_offered(index);
+    on_turn(index);
   }
   on_end(index);
 }

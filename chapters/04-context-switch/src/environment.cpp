@@ -9,22 +9,23 @@
 #include <utility>
 
 namespace corobook::detail {
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local Environment* thread_environment = nullptr;
+
 namespace {
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local Environment* environment = nullptr;
-
 void destroy_environment(void* /*value*/) {
-  environment->main.destroy_locals();
-  delete std::exchange(environment, nullptr);
+  thread_environment->main.destroy_locals();
+  delete std::exchange(thread_environment, nullptr);
 }
 
 // The child has a copy of the calling thread alone, and shares the parent's epoll instance. It
 // must not go back to that loop, so it stops being a fiber. It may call run() afresh.
 void leave_runtime_after_fork() {
-  if (environment == nullptr) return;
-  environment->fiber = nullptr;
-  environment->worker = nullptr;
-  environment->observe(nullptr);
+  if (thread_environment == nullptr) return;
+  thread_environment->fiber = nullptr;
+  thread_environment->worker = nullptr;
+  thread_environment->observe(nullptr);
 }
 
 // A key's destructor runs after those of thread_local objects, which may own coroutines. It does
@@ -39,10 +40,10 @@ void leave_runtime_after_fork() {
     return made;
   }();
   const int error = errno;
-  environment = new Environment;
-  ::pthread_setspecific(key, environment);
+  thread_environment = new Environment;
+  ::pthread_setspecific(key, thread_environment);
   errno = error;
-  return *environment;
+  return *thread_environment;
 }
 
 }  // namespace
@@ -74,12 +75,12 @@ void Environment::become_ghost() noexcept {
 // The empty statement stops the compiler from concluding that two calls give the same answer.
 [[gnu::noinline]] Environment& this_thread() {
   asm volatile("");
-  return environment != nullptr ? *environment : make_environment();
+  return thread_environment != nullptr ? *thread_environment : make_environment();
 }
 
 [[gnu::noinline]] Environment* existing_environment() noexcept {
   asm volatile("");
-  return environment;
+  return thread_environment;
 }
 
 }  // namespace corobook::detail

@@ -15,14 +15,14 @@ namespace {
   throw_misuse(std::string(operation) + " needs a fiber: call it inside run()");
 }
 
-Fiber& fiber_of(const Environment& environment, const char* operation) {
-  if (environment.fiber == nullptr) refuse_outside_fiber(operation);
-  return *environment.fiber;
+Fiber& fiber_of(const Environment* environment, const char* operation) {
+  if (environment == nullptr || environment->fiber == nullptr) refuse_outside_fiber(operation);
+  return *environment->fiber;
 }
 
 // Whether Cancelled must not be thrown now. It would pass through every resumer in the chain, so a
 // shield or an unwinding in any of them counts.
-bool is_protected(const Environment& environment) {
+[[gnu::always_inline]] inline bool is_protected(const Environment& environment) {
   const ControlBlock* block = environment.current;
   if (block->shielded || environment.thread.exceptions->uncaught > 0) return true;
   while ((block = block->resumer) != nullptr) {
@@ -44,16 +44,52 @@ bool is_protected(const Environment& environment) {
   transfer(environment, next);
 }
 
+// The two ends of a wait. They are inlined so that a common wait is one call with one frame, which
+// is also all that a parked fiber on a shared stack has to keep of the runtime.
+[[gnu::always_inline]] inline void start_waiting(const Environment& environment, Fiber& fiber,
+                                                 WaitReason reason, const void* object) {
+  fiber.waits_on = object;
+  fiber.waiting_since = fiber.loop->turn_start();
+  fiber.busy_calls = 0;
+  fiber.Task::begin_wait(reason,
+                         is_protected(environment) ? Outcome::pending_shielded : Outcome::pending);
+}
+
+[[gnu::always_inline]] inline Outcome run_others(Environment& environment, Fiber& fiber,
+                                                 TimePoint until) {
+  if (until != never) fiber.loop->set_deadline(fiber, until);
+  if (fiber.cancelled.load()) fiber.wake(Outcome::cancelled);  // One just before the start missed.
+  hand_off(environment, fiber);
+  fiber.loop->clear_deadline(fiber);
+  return fiber.outcome.load(std::memory_order_acquire);
+}
+
+// Among thousands of fibers, each resume finds the stack and the sentinel in neither the cache nor
+// the TLB, and waits for them. Asking for a whole turn's worth at once lets those waits overlap.
+void prefetch_turn(const Loop& loop) {
+  loop.look_ahead([](const Task& task) {
+    if (task.resume != Fiber::resume_from_loop) return;
+    const ControlBlock& block = *static_cast<const Fiber&>(task).innermost;
+    __builtin_prefetch(block.context.stack_pointer);
+    __builtin_prefetch(block.context.stack_pointer + 64);
+    __builtin_prefetch(block.sentinel);
+  });
+}
+
 }  // namespace
 
-Fiber& current_fiber(const char* operation) { return fiber_of(this_thread(), operation); }
+[[gnu::noinline]] Fiber& current_fiber(const char* operation) {
+  asm volatile("");  // As in this_thread().
+  return fiber_of(thread_environment, operation);
+}
 
 ControlBlock& choose_next(Environment& environment) noexcept {
   return next_after(environment, environment.worker->loop);
 }
 
 [[gnu::noinline]] void Fiber::resume_from_loop(Task& task) {
-  Environment& environment = this_thread();
+  Environment& environment = *thread_environment;
+  prefetch_turn(*task.loop);
   environment.fiber = &static_cast<Fiber&>(task);
   transfer(environment, *environment.fiber->innermost);
   // Any number of fibers have run by now. The last may have ended, or may want another thread.
@@ -67,28 +103,21 @@ void Fiber::throw_unless_protected() const {
   if (!is_protected(this_thread())) throw Cancelled{};
 }
 
-void Fiber::begin_wait(WaitReason reason, const void* object) noexcept {
-  waits_on = object;
-  waiting_since = loop->turn_start();
-  busy_calls = 0;
-  const bool is_shielded = is_protected(this_thread());
-  Task::begin_wait(reason, is_shielded ? Outcome::pending_shielded : Outcome::pending);
+[[gnu::noinline]] void Fiber::begin_wait(WaitReason reason, const void* object) noexcept {
+  start_waiting(*thread_environment, *this, reason, object);
 }
 
 [[gnu::noinline]] Outcome Fiber::park(TimePoint until) noexcept {
-  if (until != never) loop->set_deadline(*this, until);
-  if (cancelled.load()) wake(Outcome::cancelled);  // A canceller just before begin_wait() missed.
-  hand_off(this_thread(), *this);
-  loop->clear_deadline(*this);
-  return outcome.load(std::memory_order_acquire);
+  return run_others(*thread_environment, *this, until);
 }
 
-Outcome Fiber::wait_in(List<Waiter>& queue, SpinLock& queue_lock, WaitReason reason,
+[[gnu::noinline]] Outcome Fiber::wait_in(List<Waiter>& queue, SpinLock& queue_lock, WaitReason reason,
                        const void* object, TimePoint until) {
-  begin_wait(reason, object);
+  Environment& environment = *thread_environment;
+  start_waiting(environment, *this, reason, object);
   queue.push_back(waiter);
   queue_lock.unlock();
-  const Outcome result = park(until);
+  const Outcome result = run_others(environment, *this, until);
   if (result == Outcome::ready || result == Outcome::closed) return result;
   {
     const std::lock_guard lock(queue_lock);
@@ -110,8 +139,8 @@ void sleep(Timeout timeout) {
 namespace corobook {
 
 [[gnu::noinline]] void yield() {
-  detail::Environment& environment = detail::this_thread();
-  detail::Fiber& fiber = detail::fiber_of(environment, "yield()");
+  detail::Fiber& fiber = detail::fiber_of(detail::thread_environment, "yield()");
+  detail::Environment& environment = *detail::thread_environment;
   fiber.throw_if_cancelled();
   fiber.loop->schedule(fiber);
   detail::hand_off(environment, fiber);
@@ -122,7 +151,7 @@ namespace corobook {
 // where it wants to go, and the loop that it leaves to does the posting.
 [[gnu::noinline]] void move_to(std::size_t worker) {
   detail::Environment& environment = detail::this_thread();
-  detail::Fiber& fiber = detail::fiber_of(environment, "move_to()");
+  detail::Fiber& fiber = detail::fiber_of(&environment, "move_to()");
   detail::WorkerState& destination = environment.worker->runtime.worker(worker);
   fiber.throw_if_cancelled();
   if (&destination == environment.worker) return;

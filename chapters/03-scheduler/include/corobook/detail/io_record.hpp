@@ -37,6 +37,8 @@ class IoRecord {
   /// Counts an event that `loop` got from its poller, and wakes those who wait for it.
   static void dispatch(Loop& loop, const epoll_event& event);
 
+  /// The descriptor's number. A reference, so that a debugger can be told where it is kept.
+  [[nodiscard]] const int& fd() const noexcept { return fd_; }
   /// Which file has the number now.
   [[nodiscard]] std::uint32_t generation() const noexcept { return generation_.load(); }
   /// Says that the number now belongs to the runtime, which will see every read, write and close.

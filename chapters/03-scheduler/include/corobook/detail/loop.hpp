@@ -72,6 +72,9 @@ class Loop {
     if (task.linked()) timers_.cancel(task);
   }
 
+  /// Lets no sleep last beyond `time`. Unlike a deadline, this is no event to wait for.
+  void set_alarm(TimePoint time) noexcept { alarm_ = time; }
+
   /// Takes turns until stop(), or until no task is ready or waits for a descriptor or a deadline.
   void run();
   /// Makes run() return after this turn.
@@ -93,6 +96,15 @@ class Loop {
   Task* take_next(Task::Resume kind) noexcept {
     const Task* next = ready_.front();
     return budget_ > 0 && next != nullptr && next->resume == kind ? &take_front() : nullptr;
+  }
+
+  /// Shows `visit` the high-priority tasks that are next in line, as many as the budget allows.
+  template <class Visit>
+  void look_ahead(Visit visit) const {
+    const Task* task = ready_.front();
+    for (unsigned left = budget_; left > 0 && task != nullptr; --left) {
+      visit(*std::exchange(task, task->next_in_queue));
+    }
   }
 
   /// From now on resumes one task a turn, chosen by a generator that starts from `seed`.
@@ -133,6 +145,7 @@ class Loop {
   std::size_t io_waiters_ = 0;
   std::uint64_t turns_ = 0;
   TimePoint turn_start_;
+  TimePoint alarm_ = never;
   std::optional<std::uint64_t> shuffle_state_;
   const std::uint64_t id_;  // Unlike an address, never used again.
   const Clock& clock_;

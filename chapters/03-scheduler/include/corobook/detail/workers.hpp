@@ -70,6 +70,8 @@ class Workers {
  protected:
   /// Called on each worker's thread before its first turn.
   virtual void on_start(std::size_t /*index*/) noexcept {}
+  /// Called on each worker's thread after each turn, when no task is running.
+  virtual void on_turn(std::size_t /*index*/) noexcept {}
   /// Called on each worker's thread after its last turn.
   virtual void on_end(std::size_t /*index*/) noexcept {}
   /// Called when nothing can happen any more, on the last worker to find that out. The others are

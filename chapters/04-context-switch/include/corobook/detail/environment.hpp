@@ -67,6 +67,10 @@ struct Environment {
   std::shared_ptr<void> preparation;   ///< What StackAllocator::prepare_thread() gave.
 };
 
+/// The calling thread's environment, or null. It spares the hottest paths a call. Read it only in a
+/// function that is never inlined, and only before that has suspended. Elsewhere use this_thread().
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local Environment* thread_environment;
+
 /// The calling thread's environment, made if need be.
 ///
 /// This is a real call on purpose. A compiler assumes that a function stays on one thread, and

@@ -43,8 +43,7 @@ ControlBlock& prepare_transfer(Environment& environment, ControlBlock& to) noexc
                                                     ControlBlock& to) noexcept {
   ControlBlock& from = *environment.current;
   ControlBlock* next = &to;
-  check_sentinel(from);
-  check_sentinel(to);
+  check_sentinel(from);  // Before anybody is resumed whose frames it may have run over.
   if (!to.in_place || environment.watched) [[unlikely]] {
     next = &prepare_transfer(environment, to);
     if (environment.sanitized) announce_thread(next->extras->sanitizer);
