@@ -27,6 +27,8 @@ if(COROBOOK_HAS_STACK_PROBES)
   target_compile_options(corobook PUBLIC -fstack-clash-protection)
 endif()
 
+include(hooks.cmake)
+
 if(chapter_programs)
   corobook_executable(${chapter} SOURCES main.cpp LINK corobook)
   corobook_steps(LINK corobook)

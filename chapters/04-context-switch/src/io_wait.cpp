@@ -4,8 +4,6 @@
 #include <corobook/this_fiber.hpp>
 #include <corobook/wait_descriptor.hpp>
 
-#include <vector>
-
 namespace corobook::detail {
 namespace {
 
@@ -21,11 +19,6 @@ std::error_code error_for(Outcome outcome) {
   }
 }
 
-struct RawWait {
-  IoRecord* record = nullptr;
-  Waiter waiter;
-};
-
 void wait_for_one(const char* operation, pollfd descriptor, std::error_code& error,
                   Timeout timeout) {
   current_fiber(operation).throw_if_cancelled();
@@ -37,32 +30,59 @@ void wait_for_one(const char* operation, pollfd descriptor, std::error_code& err
 
 }  // namespace
 
-std::error_code wait_for_any(std::span<const pollfd> descriptors, TimePoint deadline) {
-  Fiber& fiber = current_fiber("waiting for a descriptor");
-  std::vector<RawWait> waits(descriptors.size());  // On the heap: the stack may be copied away.
-  for (std::size_t index = 0; index < waits.size(); ++index) {
-    if (descriptors[index].fd >= 0) waits[index].record = &IoRecord::of(descriptors[index].fd);
+DescriptorWait::DescriptorWait(std::span<const pollfd> descriptors) : places_(descriptors.size()) {
+  for (std::size_t index = 0; index < places_.size(); ++index) {
+    if (descriptors[index].fd < 0) continue;
+    Place& place = places_[index];
+    place.record = &IoRecord::of(descriptors[index].fd);
+    place.generation = place.record->generation();
+    place.waiter.events = static_cast<std::uint16_t>(descriptors[index].events);
   }
+}
 
-  if (waits.size() == 1 && waits[0].record != nullptr) {
+void DescriptorWait::enlist(Task& task) noexcept {
+  for (Place& place : places_) {
+    if (place.record == nullptr) continue;
+    place.waiter.task = &task;
+    if (auto error = place.record->enlist_raw(place.waiter, place.waiter.events)) refusal_ = error;
+    // Another thread may have closed it just before the task was there to be told.
+    if (place.record->generation() != place.generation) task.wake(Outcome::closed);
+  }
+}
+
+void DescriptorWait::delist() noexcept {
+  for (Place& place : places_) {
+    if (place.record != nullptr) place.record->delist(place.waiter);
+  }
+}
+
+// The outcome alone will not do. A descriptor can wake the task and be closed before the task runs.
+std::error_code DescriptorWait::result(std::span<pollfd> descriptors,
+                                       Outcome outcome) const noexcept {
+  if (outcome == Outcome::cancelled) return error_for(outcome);
+  for (std::size_t index = 0; index < places_.size(); ++index) {
+    const Place& place = places_[index];
+    if (place.record == nullptr || place.record->generation() == place.generation) continue;
+    descriptors[index].revents = POLLNVAL;
+    outcome = Outcome::closed;
+  }
+  return refusal_ ? refusal_ : error_for(outcome);
+}
+
+std::error_code wait_for_any(std::span<pollfd> descriptors, TimePoint deadline) {
+  Fiber& fiber = current_fiber("waiting for a descriptor");
+  DescriptorWait wait(descriptors);
+  if (descriptors.size() == 1 && descriptors[0].fd >= 0) {
     const bool writes = (descriptors[0].events & POLLOUT) != 0;
-    fiber.begin_wait(writes ? WaitReason::writable : WaitReason::readable, waits[0].record);
+    fiber.begin_wait(writes ? WaitReason::writable : WaitReason::readable,
+                     IoRecord::find(descriptors[0].fd));
   } else {
-    fiber.begin_wait(waits.empty() ? WaitReason::sleep : WaitReason::descriptors, nullptr);
+    fiber.begin_wait(descriptors.empty() ? WaitReason::sleep : WaitReason::descriptors, nullptr);
   }
-  std::error_code error;
-  for (std::size_t index = 0; index < waits.size(); ++index) {
-    if (waits[index].record == nullptr) continue;
-    waits[index].waiter.task = &fiber;
-    const auto events = static_cast<std::uint16_t>(descriptors[index].events);
-    if (auto refused = waits[index].record->enlist_raw(waits[index].waiter, events))
-      error = refused;
-  }
+  wait.enlist(fiber);
   const Outcome outcome = fiber.park(deadline);
-  for (RawWait& wait : waits) {
-    if (wait.record != nullptr) wait.record->delist(wait.waiter);
-  }
-  return error ? error : error_for(outcome);
+  wait.delist();
+  return wait.result(descriptors, outcome);
 }
 
 IoOperation::IoOperation(const char* operation, const WatchedDescriptor& descriptor,

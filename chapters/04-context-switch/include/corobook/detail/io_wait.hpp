@@ -13,15 +13,42 @@
 #include <cstdint>
 #include <span>
 #include <system_error>
+#include <vector>
 
 namespace corobook::detail {
 
+/// A task's places in the queues of descriptors that the runtime does not own. They are on the
+/// heap, as the stack of whoever waits may be copied away.
+class DescriptorWait {
+ public:
+  /// Prepares a wait for the `events` of `descriptors`. Negative numbers are skipped.
+  explicit DescriptorWait(std::span<const pollfd> descriptors);
+
+  /// Queues `task`, which has begun a wait. If a descriptor cannot be watched, that wakes it.
+  void enlist(Task& task) noexcept;
+  /// Undoes enlist(). On the task's own thread.
+  void delist() noexcept;
+  /// What wait_for_any() gives for a wait on `descriptors` that ended with `outcome`.
+  std::error_code result(std::span<pollfd> descriptors, Outcome outcome) const noexcept;
+
+ private:
+  struct Place {
+    IoRecord* record = nullptr;
+    std::uint32_t generation = 0;
+    Waiter waiter;
+  };
+
+  std::vector<Place> places_;
+  std::error_code refusal_;
+};
+
 /// Suspends the running fiber until one of `descriptors` may have one of its `events`. Negative
-/// numbers are skipped, and `revents` is not touched. Never throws Cancelled.
+/// numbers are skipped. Never throws Cancelled.
 ///
 /// Gives nothing when woken by a descriptor. Otherwise the error is `timed_out`,
-/// `operation_canceled`, or `bad_file_descriptor` for one that was closed.
-std::error_code wait_for_any(std::span<const pollfd> descriptors, TimePoint deadline);
+/// `operation_canceled`, or `bad_file_descriptor`. Those that were closed during the wait get
+/// `POLLNVAL` in `revents`, which is otherwise not touched.
+std::error_code wait_for_any(std::span<pollfd> descriptors, TimePoint deadline);
 
 /// One operation on a descriptor that the runtime owns. It keeps its own copy of what it needs,
 /// because the owner may be closed, moved or destroyed while the fiber waits.

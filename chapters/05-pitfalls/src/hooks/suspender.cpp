@@ -1,0 +1,88 @@
+#include "suspender.hpp"
+
+#include <corobook/detail/environment.hpp>
+#include <corobook/detail/io_wait.hpp>
+#include <corobook/hooks.hpp>
+#include <corobook/local.hpp>
+#include <corobook/offload.hpp>
+#include <corobook/this_fiber.hpp>
+
+#include <dlfcn.h>
+
+#include <array>
+
+namespace corobook::hooks {
+namespace {
+
+// A linker takes a file from an archive only for a name that is still undefined, and `read` may not
+// be: perhaps only a shared library calls it, or a sanitizer has defined it. Nobody else defines
+// these, so whoever can set the flag gets every hook.
+[[gnu::used]] constexpr std::array every_file{&descriptor_hooks, &name_hooks, &transfer_hooks,
+                                              &waiting_hooks};
+
+class FiberSuspender final : public Suspender {
+ public:
+  int wait(std::span<pollfd> descriptors, TimePoint deadline) override {
+    return detail::wait_for_any(descriptors, deadline).value();
+  }
+  void offload(std::function<void()> job) override { corobook::offload(std::move(job)); }
+  void yield() override { corobook::yield(); }
+  bool turn_is_over() noexcept override {
+    constexpr unsigned calls_in_a_turn = 64;
+    return ++detail::this_thread().fiber->busy_calls % calls_in_a_turn == 0;
+  }
+};
+
+constinit FiberSuspender fiber_suspender;
+
+// False in a handler on the signal stack, such as the one that reports an overflow.
+bool stands_on(const detail::Stack* stack) noexcept {
+  const auto* here = static_cast<const std::byte*>(__builtin_frame_address(0));
+  return stack != nullptr && stack->low <= here && here < stack->top;
+}
+
+// The dynamic linker gives each call to the first definition that it finds.
+bool libc_comes_first() noexcept {
+  Dl_info first{};
+  Dl_info libc{};
+  return ::dladdr(::dlsym(RTLD_DEFAULT, "poll"), &first) != 0 &&
+         ::dladdr(::dlsym(RTLD_DEFAULT, "gnu_get_libc_version"), &libc) != 0 &&
+         first.dli_fbase == libc.dli_fbase;
+}
+
+}  // namespace
+
+Suspender* active_suspender() noexcept {
+  const detail::Environment* environment = detail::existing_environment();
+  if (environment == nullptr || !environment->current->hooked) return nullptr;
+  if (!stands_on(environment->current->stack)) return nullptr;
+  if (void* own = detail::find_local(suspender_key)) return static_cast<Suspender*>(own);
+  // A fiber that has begun a wait or a switch, and logs on the way, cannot begin another.
+  const detail::Fiber* fiber = environment->fiber;
+  const bool may_wait = fiber != nullptr && fiber->state() == detail::State::running;
+  return may_wait ? &fiber_suspender : nullptr;
+}
+
+}  // namespace corobook::hooks
+
+namespace corobook {
+
+void set_hooks_enabled(bool enabled) {
+  if (enabled) {
+    static const bool unreachable = hooks::libc_comes_first();
+    if (unreachable) {
+      detail::throw_misuse(
+          "calls cannot reach the hooks, because the C library is searched first: link "
+          "corobook::hooks into the program, or into a library that the program links directly");
+    }
+    hooks::claim_descriptors();
+  }
+  detail::this_thread().current->hooked = enabled;
+}
+
+bool hooks_enabled() noexcept {
+  const detail::Environment* environment = detail::existing_environment();
+  return environment != nullptr && environment->current->hooked;
+}
+
+}  // namespace corobook
