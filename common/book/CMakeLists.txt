@@ -23,6 +23,7 @@ corobook_executable(record-loop SOURCES recorders/loop.cpp LINK corobook_03 FOLD
 target_compile_options(record-loop PRIVATE -O0 -fno-access-control)
 add_custom_target(recorders)
 add_dependencies(recorders record-machine record-loop)
+include(recorders/switch.cmake)
 
 find_package(Python3 3.9 COMPONENTS Interpreter)
 if(NOT Python3_FOUND)

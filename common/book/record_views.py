@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import platform
 import subprocess
 import sys
 import textwrap
@@ -22,6 +23,7 @@ class View:
     name: str
     listings: list[tuple[str, str]]  # The file and name of each function that it steps through.
     debugged: bool = True
+    cpu: str = platform.machine()  # The only one on which it can be recorded.
 
     @property
     def file(self) -> Path:
@@ -46,6 +48,9 @@ class View:
         return [json.loads(line) for line in result.stdout.splitlines() if line.startswith("{")]
 
     def record(self, build: Path) -> None:
+        if self.cpu != platform.machine():
+            print(f"kept {self.file.relative_to(ROOT)}: recording it needs {self.cpu}")
+            return
         steps = [json.dumps(step, separators=(",", ":")) for step in self.steps(build)]
         listings, lines = json.dumps(self.shown_code()), ",\n".join(steps)
         text = f'{PREFIX}{{"listings": {listings},\n"steps": [\n{lines}\n]}};\n'
@@ -62,9 +67,15 @@ class View:
             raise BookError(f"{self.file.relative_to(ROOT)} is out of date: run `make views`")
 
 
+CHAPTER_04 = "chapters/04-context-switch"
+SWITCH = [
+    (f"{CHAPTER_04}/include/corobook/detail/context_x86_64.hpp", "switch_context"),
+    (f"{CHAPTER_04}/src/start_x86_64.S", "corobook_start"),
+] + [("common/book/recorders/switch.cpp", name) for name in ("scene", "resume", "suspend", "add_up")]
 VIEWS = [
     View("machine", [("chapters/02-state-machine/steps/echo_machine.hpp", "EchoMachine::resume")]),
     View("loop", [], debugged=False),
+    View("switch", SWITCH, cpu="x86_64"),
 ]
 
 

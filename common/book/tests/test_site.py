@@ -149,3 +149,34 @@ class Loop(View):
             with self.subTest(cause):
                 self.assertIn(cause, self.open_trace(content))
                 self.assertIn("turn 0", self.text("#facts"))
+
+
+class Switch(View):
+    def test_one_instruction_changes_the_stack(self):
+        self.open("view-switch.html")
+        self.assertEqual(self.text("#coro-stack"), "")
+        self.assertIn("resume_at corobook_start+0", self.text("#coro-context"))
+        self.forward_to("This is the switch")
+        self.assertIn("mov (%rdx),%rsp", self.text("#code .current"))
+        self.assertEqual(self.text(".running h3"), "The main stack, in use")
+        left_at = " ".join(self.text("#registers").split()[1:3])
+        frames = self.text("#main-stack")
+        self.press(Keys.RIGHT)
+        self.assertEqual(self.text(".running h3"), "The coroutine's stack, in use")
+        self.assertEqual(self.text("#registers .changed"), "coro top-0")
+        self.assertIn(f"stack_pointer {left_at}", self.text("#main-context"))
+        self.assertEqual(self.text("#main-stack"), frames)
+        self.forward_to("Jump to the entry function")
+        self.assertRegex(self.text("#coro-stack"), r"^-8 corobook_start\+\d+$")
+        self.assertIn("corobook_start:", self.text("#source"))
+
+    def test_values_cross_and_registers_come_back(self):
+        self.open("view-switch.html")
+        for story in ["resume() returns 5", "suspend() returns 7", "resume() returns 12"]:
+            self.forward_to(story)
+        self.press(Keys.END)
+        self.assertEqual(self.text("#story"), "scene() returns 24.")
+        kept = "rbx 1001 rbp 1002 r12 1012 r13 1013 r14 1014 r15 1015"
+        self.assertIn(kept, self.text("#registers"))
+        self.press(Keys.HOME + Keys.SPACE)
+        self.wait_for(lambda: self.text("#function") == "resume()")
