@@ -72,15 +72,21 @@ void expire(benchmark::State& state) {
   for ([[maybe_unused]] auto iteration : state) expire_one();
 }
 
+// The iterations are fixed, or each of the library's trial runs would fill and warm the timers
+// anew.
 void by_count(benchmark::internal::Benchmark* benchmark) {
-  benchmark->RangeMultiplier(10)->Range(10, 1'000'000);
+  benchmark->RangeMultiplier(10)->Range(10, 1'000'000)->Iterations(1'000'000);
+}
+
+void all_once(benchmark::internal::Benchmark* benchmark) {
+  benchmark->Arg(100'000)->Iterations(100'000);
 }
 
 BENCHMARK(rearm<TimerHeap, HeapTimer>)->Name("timers/heap")->Apply(by_count);
 BENCHMARK(rearm<SimpleWheel, Timer>)->Name("timers/simple_wheel")->Apply(by_count);
 BENCHMARK(rearm<TimingWheel, Timer>)->Name("timers/wheel")->Apply(by_count);
-BENCHMARK(expire<TimerHeap, HeapTimer>)->Name("expiry/heap")->Arg(100'000);
-BENCHMARK(expire<SimpleWheel, Timer>)->Name("expiry/simple_wheel")->Arg(100'000);
-BENCHMARK(expire<TimingWheel, Timer>)->Name("expiry/wheel")->Arg(100'000);
+BENCHMARK(expire<TimerHeap, HeapTimer>)->Name("expiry/heap")->Apply(all_once);
+BENCHMARK(expire<SimpleWheel, Timer>)->Name("expiry/simple_wheel")->Apply(all_once);
+BENCHMARK(expire<TimingWheel, Timer>)->Name("expiry/wheel")->Apply(all_once);
 
 }  // namespace

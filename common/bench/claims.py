@@ -1,0 +1,77 @@
+"""A claim is a range for a figure. Its verdict is computed, and allows for the figure's spread."""
+
+import enum
+import math
+from dataclasses import dataclass
+from typing import Callable
+
+from quantities import with_unit
+from results import Figure, Run, Untested
+
+Measure = Callable[[Run], Figure]
+
+
+class Verdict(enum.Enum):
+    WITHIN = enum.auto()
+    BELOW = enum.auto()
+    ABOVE = enum.auto()
+    CLOSE = enum.auto()  # The middle half of the rounds lies on both sides of a bound.
+
+
+@dataclass(frozen=True)
+class Claim:
+    text: str
+    measure: Measure
+    unit: str | None  # "×" for a ratio, or one that with_unit() knows.
+    least: float = -math.inf
+    most: float = math.inf
+    of: str = ""  # What the figure is, where `text` does not say.
+
+    def verdict(self, figure: Figure) -> Verdict:
+        if figure.high < self.least:
+            return Verdict.BELOW
+        if figure.low > self.most:
+            return Verdict.ABOVE
+        inside = self.least <= figure.low and figure.high <= self.most
+        return Verdict.WITHIN if inside else Verdict.CLOSE
+
+    def written(self, value: float) -> str:
+        if self.unit == "×":
+            return with_unit(value, None) + "\N{NO-BREAK SPACE}×"
+        return with_unit(value, self.unit)
+
+    def bounds(self) -> str:
+        def bound(value: float) -> str:
+            number, space, unit = self.written(value).partition("\N{NO-BREAK SPACE}")
+            digits, percent, _ = number.partition("%")
+            return f"{float(digits.replace(',', '')):,g}{percent}{space}{unit}"
+
+        if math.isinf(self.least):
+            return "" if math.isinf(self.most) else f"≤\N{NO-BREAK SPACE}{bound(self.most)}"
+        if math.isinf(self.most):
+            return f"≥\N{NO-BREAK SPACE}{bound(self.least)}"
+        return f"{bound(self.least)} to {bound(self.most)}"
+
+    def judged(self, run: Run, words: dict[Verdict, str]) -> tuple[str, str]:
+        """The figure, and the verdict on it."""
+        try:
+            figure = self.measure(run)
+        except Untested as reason:
+            return "", f"not tested: {reason}"
+        verdict = words[self.verdict(figure)] if self.bounds() else "for comparison"
+        return self.written(figure.value), "; ".join([verdict, *sorted(figure.notes)])
+
+
+def figure_of(operand: str) -> Measure:
+    return lambda run: run.figure(operand)
+
+
+def ratio(ours: str, theirs: str, *alternatives: str) -> Measure:
+    """Against the fastest of the other side's configurations."""
+
+    def measure(run: Run) -> Figure:
+        mine = run.figure(ours)
+        names = [theirs, *(name for name in alternatives if name in run.entries)]
+        return mine / min(map(run.figure, names), key=lambda figure: figure.value)
+
+    return measure

@@ -1,0 +1,19 @@
+"""Figures written as the book writes them, so that the report and the text agree."""
+
+import importlib
+import sys
+from pathlib import Path
+from typing import Callable
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.append(str(ROOT / "common" / "book"))
+
+with_unit: Callable[[float, str | None], str] = importlib.import_module("reference_run").with_unit
+
+
+def counter_text(name: str, value: float) -> str:
+    """A counter's name ends in its unit, if it has one: `resident_bytes`, `p99_ns`."""
+    stem, _, unit = name.rpartition("_")
+    if stem and unit in ("bytes", "ns"):
+        return f"{stem} {with_unit(value, unit)}"
+    return f"{name} {with_unit(value, None)}"

@@ -1,0 +1,1 @@
+"""Tests of the benchmark tools. Run them from common/bench."""
