@@ -8,6 +8,7 @@
 
 #include <common/process.hpp>
 #include <corobook/coroutine.hpp>
+#include <corobook/detail/environment.hpp>
 #include <corobook/detail/loop.hpp>
 #include <corobook/spawn.hpp>
 #include <corobook/this_fiber.hpp>
@@ -133,6 +134,7 @@ double run_and_weigh(Yielders yielders, GoOn go_on) {
     used = common::memory_use() - before;
     return false;
   });
+  corobook::detail::this_thread().stacks.flush();  // The thread must keep nothing of `pool`.
   return static_cast<double>(used.resident) / static_cast<double>(yielders.count);
 }
 
