@@ -36,7 +36,8 @@ struct RunOptions {
   /// release a Semaphore or use a Channel.
   bool detect_deadlock = true;
 
-  /// Unless it is 0, a fiber that holds its thread for this long is named in the log. At most a day.
+  /// Unless it is 0, a fiber that holds its thread for this long is named in the log. At most a
+  /// day.
   std::chrono::milliseconds watchdog{0};
   /// Unless it is 0, this signal, such as `SIGUSR1`, writes state_table() to the log.
   int state_signal = 0;

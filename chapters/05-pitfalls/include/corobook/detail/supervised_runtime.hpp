@@ -7,6 +7,8 @@
 
 #include <memory>
 #include <mutex>
+#include <string>
+#include <string_view>
 
 namespace corobook::detail {
 
@@ -26,7 +28,21 @@ class SupervisedRuntime final : public Runtime {
   /// The door that every RuntimeHandle to this run shares.
   [[nodiscard]] const std::shared_ptr<RuntimeDoor>& door() const noexcept { return door_; }
 
+  /// Writes `line` to this run's log. Any thread.
+  void log(std::string line) noexcept;
+  /// corobook::state_table(), for a fiber on `here`.
+  std::string state_table(const WorkerState& here);
+  void warn(const ControlBlock& block, std::string_view message) noexcept override;
+
  private:
+  struct Diagnostics;
+
+  void on_start(std::size_t index) noexcept override;
+  void on_turn(std::size_t index) noexcept override;
+  void on_end(std::size_t index) noexcept override;
+  std::exception_ptr describe_stall() override;
+
+  std::unique_ptr<Diagnostics> diagnostics_;
   std::shared_ptr<RuntimeDoor> door_ = std::make_shared<RuntimeDoor>();
 };
 

@@ -1,0 +1,159 @@
+#include "census.hpp"
+
+#include "log.hpp"
+
+#include <corobook/detail/io_record.hpp>
+#include <corobook/mutex.hpp>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstring>
+#include <tuple>
+
+namespace corobook::detail {
+namespace {
+
+std::string name_or_address(const char* name, const void* address) {
+  if (name != nullptr) return in_quotes(name);
+  std::array<char, 16> digits{};
+  const auto number = reinterpret_cast<std::uintptr_t>(address);
+  std::string text = "0x";
+  return text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number, 16).ptr);
+}
+
+// A stack starts as zeros, so the lowest word that is not zero is as deep as anything has gone.
+// The words between frames are nobody's, which is just what the sanitizers would complain of.
+[[gnu::no_sanitize("address", "thread")]] std::size_t high_water_mark(const Stack& stack) {
+  using Word [[gnu::may_alias]] = std::uint64_t;
+  const auto* top = reinterpret_cast<const Word*>(stack.top);
+  const Word* word = top - stack.size / sizeof(Word);  // The sentinel is just below.
+  while (word != top && *word == 0) ++word;
+  return static_cast<std::size_t>(top - word) * sizeof(Word);
+}
+
+// The mark is the fiber's own only if nobody else has written to the stack since it was clean.
+std::string stack_text(const Fiber& fiber, bool wiped) {
+  const Stack& stack = *fiber.stack;
+  const bool shared = stack.shared != nullptr;
+  const std::string of = " of " + std::to_string(stack.size >> 10) + " KiB";
+  const std::string size = shared ? of + ", shared" : of;
+  if (!fiber.started) return '0' + size;
+  if (under_valgrind()) return '?' + size;  // It forbids looking below a stack pointer.
+  const std::size_t tenths = (high_water_mark(stack) * 10 + 1023) / 1024;
+  const std::string mark = std::to_string(tenths / 10) + '.' + std::to_string(tenths % 10) + size;
+  return wiped && !shared ? mark : "<= " + mark;
+}
+
+// When not all fit, those that hold a lock come first, then the busiest, then the oldest.
+bool matters_more(const Fiber* first, const Fiber* second) {
+  const auto rank = [](const Fiber* fiber) {
+    const Duration run_time = fiber->extras != nullptr ? fiber->extras->run_time : Duration();
+    return std::tuple(fiber->held == nullptr, -run_time.count(), fiber->id);
+  };
+  return rank(first) < rank(second);
+}
+
+}  // namespace
+
+bool is_waiting(const Fiber& fiber) noexcept {
+  return fiber.state() == State::waiting && fiber.outcome.load() <= Outcome::pending_shielded;
+}
+
+FiberRow::FiberRow(const Fiber& fiber)
+    : address(&fiber),
+      id(fiber.id),
+      label(label_of(fiber.id, fiber.name())),
+      site{fiber.spawn_file, fiber.spawn_line},
+      state(fiber.state()) {
+  for (const HeldLock* lock = fiber.held; lock != nullptr; lock = lock->next_held) {
+    held.push_back({lock, name_or_address(lock->name, lock)});
+  }
+  if (fiber.extras != nullptr) {
+    switches = fiber.extras->switches;
+    run_time = fiber.extras->run_time;
+  }
+  if (!is_waiting(fiber)) {
+    if (state == State::waiting) state = State::ready;  // It is on its way through the inbox.
+    return;
+  }
+  reason = fiber.wait_reason;
+  waits_on = fiber.waits_on;
+  timed = static_cast<const Timer&>(fiber).linked();
+  since = fiber.waiting_since;
+  // These three must outlive the wait, which cannot end while we have its thread. Others need not.
+  if (reason == WaitReason::join) {
+    other_id = static_cast<const Fiber*>(waits_on)->id;
+  } else if (reason == WaitReason::mutex) {
+    const auto* mutex = static_cast<const Mutex*>(waits_on);
+    object = name_or_address(mutex->name(), mutex);
+    other_id = mutex->owner_id();
+  } else if (reason == WaitReason::readable || reason == WaitReason::writable) {
+    object = std::to_string(static_cast<const IoRecord*>(waits_on)->fd());
+  } else if (waits_on != nullptr && reason != WaitReason::offload) {
+    object = name_or_address(nullptr, waits_on);
+  }
+}
+
+void wipe(const Stack& stack) noexcept {
+  if (under_valgrind()) return;
+  const std::size_t dirty = high_water_mark(stack);
+  std::memset(stack.top - dirty, 0, dirty);
+}
+
+Sheet take_sheet(const WorkerState& worker, Marks marks) {
+  std::vector<const Fiber*> fibers;
+  worker.fibers.for_each([&](Enrolment& each) { fibers.push_back(&static_cast<Fiber&>(each)); });
+  Sheet sheet;
+  if (fibers.size() > Sheet::most_rows) {
+    const auto rest = fibers.begin() + Sheet::most_rows;
+    std::nth_element(fibers.begin(), rest, fibers.end(), matters_more);
+    std::for_each(rest, fibers.end(), [&](const Fiber* fiber) {
+      ++sheet.left_out[is_waiting(*fiber) ? fiber->wait_reason : WaitReason::none];
+    });
+    fibers.erase(rest, fibers.end());
+  }
+  std::sort(fibers.begin(), fibers.end(), [](auto* one, auto* two) { return one->id < two->id; });
+  const TimePoint now = worker.loop.clock().now();
+  for (const Fiber* fiber : fibers) {
+    FiberRow& row = sheet.rows.emplace_back(*fiber);
+    row.waited = now - row.since;
+    if (marks != Marks::none) row.stack = stack_text(*fiber, marks == Marks::exact);
+  }
+  return sheet;
+}
+
+std::uint64_t Census::ask(const WorkerState* except) {
+  const std::uint64_t question = ++questions_;
+  for (std::size_t index = 0; index < desks_.size(); ++index) {
+    if (except != nullptr && index == except->index) continue;
+    desks_[index].asked.store(true);
+    runtime_.loop(index).nudge();
+  }
+  return question;
+}
+
+void Census::answer(std::size_t index) {
+  Desk& desk = desks_[index];
+  desk.asked.store(false);  // First, so that a question which comes meanwhile raises it again.
+  const std::uint64_t question = questions_.load();
+  Sheet sheet = take_sheet(runtime_.worker(index), marks_);
+  const std::lock_guard lock(mutex_);
+  desk.answered = question;
+  desk.sheet = std::move(sheet);
+}
+
+std::size_t Census::answers(std::uint64_t question, const WorkerState* except) const {
+  const std::lock_guard lock(mutex_);
+  const Desk* own = except != nullptr ? &desks_[except->index] : nullptr;
+  const auto counts = [&](const Desk& desk) { return &desk != own && desk.answered >= question; };
+  return static_cast<std::size_t>(std::count_if(desks_.begin(), desks_.end(), counts));
+}
+
+std::optional<Sheet> Census::sheet(std::size_t index, std::uint64_t question) const {
+  const std::lock_guard lock(mutex_);
+  if (desks_[index].answered < question) return std::nullopt;
+  return desks_[index].sheet;
+}
+
+}  // namespace corobook::detail

@@ -1,0 +1,125 @@
+#include "cycle_finder.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace corobook::detail {
+namespace {
+
+// A look visits every fiber, so the more there are, the longer it waits.
+constexpr Duration shortest_pause = std::chrono::milliseconds(200);
+constexpr Duration pause_per_fiber = std::chrono::microseconds(50);
+
+bool is_blocked(const Fiber& fiber) {
+  const bool for_a_fiber =
+      fiber.wait_reason == WaitReason::mutex || fiber.wait_reason == WaitReason::join;
+  return for_a_fiber && is_waiting(fiber) && !static_cast<const Timer&>(fiber).linked();
+}
+
+}  // namespace
+
+CycleFinder::CycleFinder(Runtime& runtime, Log& log)
+    : runtime_(runtime), log_(log), board_(runtime.size()) {
+  // The first fiber nearly always joins another, and that alone should allocate nothing later.
+  board_[0].fresh.reserve(1);
+  board_[0].entries.reserve(1);
+}
+
+// The alarm covers a cycle that forms just before the worker goes to sleep. After the look that it
+// brings there is no new alarm, so an idle worker sleeps for good.
+void CycleFinder::after_turn(std::size_t index) {
+  Loop& loop = runtime_.loop(index);
+  Corner& corner = board_[index];
+  const bool due = loop.turn_start() >= corner.next_look;
+  if (!runtime_.simulated()) loop.set_alarm(due ? never : corner.next_look);
+  if (!due) return;
+  const auto fibers = static_cast<Duration::rep>(runtime_.live());
+  corner.next_look = loop.turn_start() + shortest_pause + fibers * pause_per_fiber;
+  look(index);
+}
+
+void CycleFinder::look(std::size_t index) {
+  Corner& corner = board_[index];
+  std::unique_lock lock(mutex_);
+  const std::uint64_t began = looks_;
+  lock.unlock();
+  runtime_.worker(index).fibers.for_each([&](Enrolment& each) {
+    const auto& fiber = static_cast<Fiber&>(each);
+    if (is_blocked(fiber)) corner.fresh.push_back({FiberRow(fiber)});
+  });
+  lock.lock();
+  pin(corner, began);
+  search();
+}
+
+// Each wait was seen at some time between look number `began` and now. So it is sure to have begun
+// by now, and not to have ended by then. With one worker, nothing ran in between.
+void CycleFinder::pin(Corner& corner, std::uint64_t began) {
+  const auto by_id = [](const Entry& one, const Entry& two) { return one.row.id < two.row.id; };
+  std::sort(corner.fresh.begin(), corner.fresh.end(), by_id);
+  ++looks_;
+  for (Entry& entry : corner.fresh) {
+    const auto old = std::lower_bound(corner.entries.begin(), corner.entries.end(), entry, by_id);
+    const bool same_wait = old != corner.entries.end() && old->row.id == entry.row.id &&
+                           old->row.since == entry.row.since &&
+                           old->row.waits_on == entry.row.waits_on;
+    entry.first_seen = same_wait ? old->first_seen : looks_;
+    entry.last_seen = board_.size() == 1 ? looks_ : began;
+    entry.reported = same_wait && old->reported;
+  }
+  corner.entries.swap(corner.fresh);
+  corner.fresh.clear();
+}
+
+// Each entry leads to one other at most, so every walk ends, meets an earlier walk, or meets
+// itself.
+void CycleFinder::search() {
+  std::size_t count = 0;
+  for (const Corner& corner : board_) count += corner.entries.size();
+  if (count < 2) return;
+  std::unordered_map<const void*, Entry*> keeper;  // Of a mutex, or of a fiber's own end.
+  for (Corner& corner : board_) {
+    for (Entry& entry : corner.entries) {
+      keeper[entry.row.address] = &entry;
+      for (const LockRow& lock : entry.row.held) keeper[lock.address] = &entry;
+    }
+  }
+  std::unordered_map<const Entry*, const Entry*> reached_from;
+  std::vector<Entry*> walk;
+  for (Corner& corner : board_) {
+    for (Entry& start : corner.entries) {
+      Entry* at = &start;
+      for (walk.clear(); at != nullptr && reached_from.emplace(at, &start).second;) {
+        walk.push_back(at);
+        at = keeper[at->row.waits_on];
+      }
+      const auto again = std::find(walk.begin(), walk.end(), at);
+      if (again != walk.end()) judge({again, walk.end()});
+    }
+  }
+}
+
+void CycleFinder::judge(std::vector<Entry*> ring) {
+  std::uint64_t latest_first = 0;
+  std::uint64_t earliest_last = looks_;
+  bool reported = true;
+  for (const Entry* entry : ring) {
+    latest_first = std::max(latest_first, entry->first_seen);
+    earliest_last = std::min(earliest_last, entry->last_seen);
+    reported = reported && entry->reported;
+  }
+  if (reported) return;
+  if (latest_first > earliest_last) {
+    for (std::size_t index = 0; index < board_.size(); ++index) runtime_.loop(index).nudge();
+    return;
+  }
+  std::vector<FiberRow> rows;
+  for (std::size_t index = 0; index < ring.size(); ++index) {
+    ring[index]->reported = true;
+    rows.push_back(ring[index]->row);
+    rows.back().other_id = ring[(index + 1) % ring.size()]->row.id;  // The row's may be older.
+  }
+  log_.write("corobook: deadlock: these fibers wait for one another" + who_waits(rows));
+}
+
+}  // namespace corobook::detail

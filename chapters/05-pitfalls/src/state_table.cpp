@@ -1,0 +1,158 @@
+// Rows as text.
+#include "census.hpp"
+#include "log.hpp"
+
+#include <algorithm>
+
+namespace corobook::detail {
+namespace {
+
+using Labels = std::map<std::uint64_t, std::string>;
+using Cells = std::vector<std::string>;
+
+const char* words_for(WaitReason reason) {
+  switch (reason) {
+    case WaitReason::none: return "a turn";
+    case WaitReason::sleep: return "the end of a sleep";
+    case WaitReason::readable: return "data on descriptor";
+    case WaitReason::writable: return "room in descriptor";
+    case WaitReason::descriptors: return "one of several descriptors";
+    case WaitReason::join: return "the end of fiber";
+    case WaitReason::offload: return "offload()";
+    case WaitReason::mutex: return "mutex";
+    case WaitReason::condition: return "condition variable";
+    case WaitReason::semaphore: return "semaphore";
+    case WaitReason::channel_send: return "room in channel";
+    case WaitReason::channel_receive: return "a value from channel";
+  }
+  return "something";
+}
+
+// Such as `waits for mutex "right", held by #3 "b"; holds "left"`.
+std::string situation(const FiberRow& row, const Labels& labels) {
+  std::string text;
+  if (row.state == State::waiting) {
+    text.append("waits for ").append(words_for(row.reason));
+    if (!row.object.empty()) text.append(" ").append(row.object);
+    if (row.other_id != 0) {
+      const auto other = labels.find(row.other_id);
+      text += row.reason == WaitReason::mutex ? ", held by " : " ";
+      text += other != labels.end() ? other->second : label_of(row.other_id, {});
+    }
+    if (row.timed && row.reason != WaitReason::sleep) text += ", with a timeout";
+  }
+  for (const LockRow& lock : row.held) {
+    text += &lock != &row.held.front() ? ", " : text.empty() ? "holds " : "; holds ";
+    text += lock.name;
+  }
+  return text;
+}
+
+std::size_t width_of(const std::string& text) {  // In characters, not bytes.
+  return static_cast<std::size_t>(
+      std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xc0) != 0x80; }));
+}
+
+std::string aligned(const std::vector<Cells>& lines) {
+  constexpr std::size_t widest = 48;  // One long name must not push every row aside.
+  std::vector<std::size_t> widths(lines.front().size());
+  for (const Cells& cells : lines) {
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+      widths[column] = std::clamp(width_of(cells[column]), widths[column], widest);
+    }
+  }
+  std::string text;
+  for (const Cells& cells : lines) {
+    text += '\n';
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+      const std::size_t width = std::min(width_of(cells[column]), widths[column]);
+      text.append(cells[column]).append(widths[column] - width + 2, ' ');
+    }
+    text.erase(text.find_last_not_of(' ') + 1);
+  }
+  return text;
+}
+
+// The odd one out is the one that is far from the middle, so the median stands beside it.
+template <class Value, class Format>
+std::string extreme(std::vector<const FiberRow*> rows, Value FiberRow::*member, Format format) {
+  std::stable_sort(rows.begin(), rows.end(),
+                   [&](auto* first, auto* second) { return first->*member > second->*member; });
+  return rows.front()->label + ", " + format(rows.front()->*member) + " (the median is " +
+         format(rows[rows.size() / 2]->*member) + ")";
+}
+
+std::string odd_ones(const std::vector<Sheet>& sheets) {
+  std::vector<const FiberRow*> rows;
+  for (const Sheet& sheet : sheets) {
+    for (const FiberRow& row : sheet.rows) rows.push_back(&row);
+  }
+  if (rows.size() < 2) return {};
+  const auto count_text = [](std::uint64_t count) { return std::to_string(count); };
+  return "\nmost switches: " + extreme(rows, &FiberRow::switches, count_text) +
+         "\nmost run time: " + extreme(rows, &FiberRow::run_time, duration_text);
+}
+
+std::string what_is_missing(const std::vector<Sheet>& sheets, std::size_t live) {
+  std::string text;
+  std::size_t found = 0;
+  bool all_answered = true;
+  for (std::size_t index = 0; index < sheets.size(); ++index) {
+    const std::string worker = "\nworker " + std::to_string(index);
+    found += sheets[index].rows.size();
+    for (const auto& [reason, count] : sheets[index].left_out) {
+      text +=
+          worker + " has " + std::to_string(count) + " more that wait for: " + words_for(reason);
+      found += count;
+    }
+    if (!sheets[index].silence.empty())
+      text += worker + " did not answer: " + sheets[index].silence;
+    all_answered = all_answered && sheets[index].silence.empty();
+  }
+  if (all_answered && found < live) {
+    text += '\n' + std::to_string(live - found) + " more: not started, or between workers";
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string table_of(const std::vector<Sheet>& sheets, std::size_t live, bool measured) {
+  Labels labels;
+  for (const Sheet& sheet : sheets) {
+    for (const FiberRow& row : sheet.rows) labels[row.id] = row.label;
+  }
+  std::vector<Cells> lines{{"FIBER", "WORKER", "STATE", "FOR", "STACK"}};
+  if (measured) lines[0].insert(lines[0].end(), {"SWITCHES", "RUN TIME"});
+  lines[0].insert(lines[0].end(), {"SPAWNED AT", "WAITS AND LOCKS"});
+  for (std::size_t index = 0; index < sheets.size(); ++index) {
+    for (const FiberRow& row : sheets[index].rows) {
+      const std::string waited = row.state == State::waiting ? duration_text(row.waited) : "-";
+      Cells cells{row.label, std::to_string(index), std::string(name_of(row.state)), waited};
+      cells.push_back(row.stack);
+      if (measured) cells.push_back(std::to_string(row.switches));
+      if (measured) cells.push_back(duration_text(row.run_time));
+      cells.push_back(site_of(row.site.file, row.site.line));
+      cells.push_back(situation(row, labels));
+      lines.push_back(std::move(cells));
+    }
+  }
+  std::string text = "corobook: " + std::to_string(live) + (live == 1 ? " fiber" : " fibers");
+  if (lines.size() > 1) text += aligned(lines);
+  text += what_is_missing(sheets, live);
+  if (measured) text += odd_ones(sheets);
+  return text;
+}
+
+std::string who_waits(const std::vector<FiberRow>& rows) {
+  Labels labels;
+  for (const FiberRow& row : rows) labels[row.id] = row.label;
+  std::string text;
+  for (const FiberRow& row : rows) {
+    text += "\n  " + row.label + " (" + site_of(row.site.file, row.site.line) + ") ";
+    text += situation(row, labels);
+  }
+  return text;
+}
+
+}  // namespace corobook::detail
