@@ -31,4 +31,5 @@ endif()
 # The text quotes every chapter, so a chapter that is built alone goes without.
 if(CMAKE_PROJECT_NAME STREQUAL "corobook")
   add_subdirectory(book)
+  add_subdirectory(course)
 endif()

@@ -39,6 +39,8 @@ class Source:
         parts = self.path.relative_to(ROOT).parts
         if parts[0] == "common":
             return "common"
+        if parts[2] == "exercises":  # The checkers, and through them the worked solutions.
+            return "exercises"
         return "runtime" if parts[2] == "src" else parts[1]
 
     def includes(self) -> list[str]:

@@ -1,0 +1,53 @@
+# What the grader needs from a build. It compiles a student's files itself, and learns from
+# course/toolchain.txt how to, and which objects make up the runtime as far as each chapter.
+add_library(corobook_course STATIC EXCLUDE_FROM_ALL harness/check.cpp)
+target_include_directories(corobook_course PUBLIC harness)
+
+# Each line is a name and a CMake list.
+set(toolchain "compiler=${CMAKE_CXX_COMPILER}
+launcher=${CMAKE_CXX_COMPILER_LAUNCHER}
+cpu=${CMAKE_SYSTEM_PROCESSOR}
+emulator=${CMAKE_CROSSCOMPILING_EMULATOR}
+build_type=${CMAKE_BUILD_TYPE}
+sanitize=${COROBOOK_SANITIZE}
+ucontext=$<$<BOOL:${COROBOOK_UCONTEXT}>:yes>
+options=$<FILTER:$<TARGET_PROPERTY:corobook,INTERFACE_COMPILE_OPTIONS>,INCLUDE,^-f>
+archives=$<TARGET_FILE:corobook_course>;$<TARGET_FILE:corobook_common>
+")
+foreach(library IN ITEMS corobook_01 corobook_02 corobook_03 corobook_04 corobook)
+  string(APPEND toolchain "${library}=$<TARGET_OBJECTS:${library}>\n")
+endforeach()
+file(GENERATE OUTPUT ${CMAKE_BINARY_DIR}/course/toolchain.txt CONTENT "${toolchain}")
+
+# Never built. It gives the checkers compile commands, so that clang-tidy and editors can read them
+# and, through them, the worked solutions.
+file(GLOB checkers CONFIGURE_DEPENDS ${COROBOOK_ROOT}/chapters/*/exercises/*/check.cpp)
+add_library(corobook_checkers OBJECT EXCLUDE_FROM_ALL ${checkers})
+target_link_libraries(corobook_checkers PRIVATE corobook corobook_course corobook_common)
+foreach(checker IN LISTS checkers)
+  cmake_path(GET checker PARENT_PATH folder)
+  set_source_files_properties(${checker} PROPERTIES INCLUDE_DIRECTORIES
+                              "${folder};${folder}/../../steps")
+  if(EXISTS ${folder}/solution)
+    target_include_directories(corobook_checkers PRIVATE ${folder}/solution)
+  elseif(EXISTS ${folder}/starter)
+    target_include_directories(corobook_checkers PRIVATE ${folder}/starter)
+  endif()
+endforeach()
+
+# These take minutes, so they run only under `ctest -C course`, as `make test-course` does.
+find_package(Python3 3.9 COMPONENTS Interpreter)
+if(BUILD_TESTING AND Python3_FOUND)
+  add_test(NAME course/proof CONFIGURATIONS course COMMAND
+           ${Python3_EXECUTABLE} -B course.py --build ${CMAKE_BINARY_DIR} prove
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set(tests course/proof)
+  foreach(part IN ITEMS student instructor)
+    add_test(NAME course/${part} CONFIGURATIONS course
+             COMMAND ${Python3_EXECUTABLE} -B -m unittest tests.test_${part}
+             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    list(APPEND tests course/${part})
+  endforeach()
+  set_tests_properties(${tests} PROPERTIES LABELS course TIMEOUT 1200
+                       ENVIRONMENT "COROBOOK_BUILD=${CMAKE_BINARY_DIR}")
+endif()

@@ -1,0 +1,104 @@
+"""Proves the exercises: each starter fails, each solution passes, and each mistake is caught.
+
+The mistakes are those that a worked solution's page describes, so the page cannot drift either.
+"""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from catalogue import CourseError, Exercise, Files, read_text
+from grading import grade_files, report
+from starters import solution, starter, with_definition
+from toolchain import Toolchain
+
+CPU_NAMES = {"x86_64": "(x86-64)", "aarch64": "(AArch64)"}
+PATIENCE = 120  # No trial is meant to reach the time limit, and the machine may be busy.
+
+
+@dataclass(frozen=True)
+class Trial:
+    exercise: Exercise
+    name: str
+    files: Files
+    passes: bool = False
+    breaks: str = ""  # The property that must be the one to break, if it matters which.
+
+
+def patched(files: Files, patch: str) -> Files:
+    """Replaces the text of the `-` lines by that of the `+` lines. Layout does not matter."""
+    old, new = ("\n".join(re.findall(rf"^\{sign} ?(.*)", patch, re.M)) for sign in "-+")
+    pattern = re.compile(r"\s*".join(map(re.escape, re.findall(r"\w+|\S", old))))
+    found = sum(len(pattern.findall(text)) for text in files.values())
+    if found != 1:
+        raise CourseError(f"the solution has this text {found} times, not once:\n{old}")
+    return {name: pattern.sub(lambda _: new, text) for name, text in files.items()}
+
+
+def redefined(exercise: Exercise, cpu: str, files: Files, code: str) -> Files:
+    """Puts in the function of a rebuild that `code` defines."""
+    for path, names in exercise.shipped_files(cpu).items():
+        for name in names:
+            bare = name.rpartition("::")[2]
+            if re.match(rf"[^(\n]*(?<![\w~]){re.escape(bare)}[(:]", code):
+                return {**files, path.name: with_definition(files[path.name], name, code, bare)}
+    raise CourseError(f"this defines none of the exercise's functions:\n{code}")
+
+
+def mistakes(exercise: Exercise, cpu: str, right: Files) -> list[Trial]:
+    page = read_text(exercise.folder / "solution/README.md")
+    trials = []
+    for section in page.partition("\n## Mistakes")[2].split("\n### ")[1:]:
+        title = section.partition("\n")[0]
+        if any(title.endswith(mark) for name, mark in CPU_NAMES.items() if name != cpu):
+            continue
+        breaks = re.search(r"breaks\s+\*\*(.+?)\*\*", section, re.S)
+        if not breaks:
+            raise CourseError(f"{title!r} does not say which property it breaks")
+        files = right
+        for language, code in re.findall(r"^```(\w+)\n(.*?)^```", section, re.S | re.M):
+            is_patch = language == "diff"
+            files = patched(files, code) if is_patch else redefined(exercise, cpu, files, code)
+        trials.append(Trial(exercise, title, files, breaks=" ".join(breaks[1].split())))
+    if len(trials) < 2:
+        raise CourseError("the worked solution must show at least two mistakes")
+    return trials
+
+
+def trials_of(exercise: Exercise, cpu: str) -> list[Trial]:
+    if len(exercise.hints) < 2:
+        raise CourseError("the statement needs at least two hints")
+    trials = [Trial(exercise, "the starter", starter(exercise, cpu))]
+    if right := solution(exercise, cpu):
+        trials.append(Trial(exercise, "the solution", right, passes=True))
+    if (exercise.folder / "solution").is_dir() or "(solution/" in exercise.statement:
+        trials += mistakes(exercise, cpu, right)
+    return trials
+
+
+def fault_in(tools: Toolchain, trial: Trial) -> str:
+    grade = grade_files(tools, trial.exercise, trial.files, trial.exercise.folder, PATIENCE)
+    if trial.passes:
+        wanted, right = "pass", grade.status == "passed"
+    else:
+        wanted = f"break {trial.breaks!r}" if trial.breaks else "compile, and break a property"
+        right = grade.status in ("failed", "crashed") and grade.broken != ""
+        right = right and trial.breaks in ("", grade.broken)
+    return "" if right else f"It should {wanted}.\n{report(trial.exercise, grade)}\n"
+
+
+def prove(tools: Toolchain, exercises: list[Exercise]) -> bool:
+    trials, faults = [], 0
+    for exercise in exercises:
+        try:
+            trials += trials_of(exercise, tools.cpu)
+        except CourseError as error:
+            print(f"WRONG  {exercise.id}: {error}")
+            faults += 1
+    with ThreadPoolExecutor(tools.jobs) as pool:
+        for trial, fault in zip(trials, pool.map(lambda each: fault_in(tools, each), trials)):
+            print(f"{'WRONG' if fault else 'ok':<6} {trial.exercise.id}: {trial.name}", flush=True)
+            print(fault, end="")
+            faults += bool(fault)
+    print(f"{len(exercises)} exercises, {len(trials)} gradings, {faults} not as they should be.")
+    return faults == 0
