@@ -1,5 +1,6 @@
 // Chapter 05's program: the echo server on the whole runtime, and the lab of pitfalls.
 #include "../01-threads-cost/steps/echo_handler.hpp"
+#include "steps/lab.hpp"
 #include "steps/server.hpp"
 
 #include <common/child.hpp>
@@ -8,6 +9,7 @@
 #include <common/program.hpp>
 #include <common/table.hpp>
 
+#include <csignal>
 #include <cstdio>
 #include <stdexcept>
 #include <vector>
@@ -20,7 +22,7 @@ void serve(const common::ServeOptions& options, const common::StopSignal& stop) 
   const bool patient = options.idle_timeout.count() == 0;
   const co::Timeout patience = patient ? co::Timeout() : options.idle_timeout;
   std::vector<std::size_t> served(options.workers);  // Each worker writes only its own count.
-  co::run({.workers = options.workers}, [&] {
+  co::run({.workers = options.workers, .state_signal = SIGUSR1}, [&] {
     auto listener = co::TcpListener::bind("127.0.0.1", options.port);
     common::announce_listening(listener.port());
     serve_until(stop.descriptor(), listener, [&served, patience](co::TcpStream& stream) {
@@ -49,8 +51,8 @@ void print_cost_of_fibers(std::size_t count, const co::RunOptions& options) {
 }
 
 void show_cost_of_safety() {
-  const common::Limit fit = common::how_many_fit(
-      common::scaled(10'000), {.bytes = 4 * common::page_size(), .mappings = 3});
+  const common::Limit fit = common::how_many_fit(common::scaled(10'000),
+                                                 {.bytes = 4 * common::page_size(), .mappings = 3});
   std::printf("1. What safety costs %s parked fibers.\n\n",
               common::format_count(static_cast<long long>(fit.value)).c_str());
   common::Table table({"protection", "resident, each", "new mappings"});
@@ -69,16 +71,43 @@ void show_cost_of_safety() {
   std::puts("mappings. A sentinel is written, so it makes one more page resident.\n");
 }
 
-void demonstrate() { show_cost_of_safety(); }
+void demonstrate() {
+  show_cost_of_safety();
+  std::puts("2. A stack overflows, in a child process.\n");
+  show_pitfall("overflow-guard", false);
+  std::puts("\n3. Two fibers deadlock, in another.\n");
+  show_pitfall("deadlock", false);
+  std::puts("\nThere are twelve such pitfalls. Try `list`, `show NAME` and `show NAME --fixed`.");
+}
+
+std::vector<common::Command> lab_commands(bool& fixed) {
+  using Operands = std::vector<std::string>;
+  const auto list = [](const Operands& /*none*/) {
+    list_pitfalls();
+    return 0;
+  };
+  const auto show = [&fixed](const Operands& names) {
+    show_pitfall(names.front(), fixed);
+    return 0;
+  };
+  return {{.name = "list", .help = "name the twelve pitfalls", .run = list},
+          {.name = "show",
+           .operands = {"NAME"},
+           .help = "run one in a child process, and print what happens",
+           .options = {common::flag_option("fixed", "run its cure instead", fixed)},
+           .run = show}};
+}
 
 }  // namespace
 
 int main(int argc, char** argv) {
+  bool fixed = false;
   return common::run_program(
       argc, argv,
       {.summary = "An echo server on the whole runtime, and a lab of twelve pitfalls.",
        .demonstrate = demonstrate,
        .serve = serve,
        .takes_idle_timeout = true,
-       .takes_workers = true});
+       .takes_workers = true,
+       .commands = lab_commands(fixed)});
 }

@@ -43,6 +43,18 @@ TEST_CASE("each of two workers serves at least 40% of 1,000 connections") {
   CHECK(served_by(result, 1) * 100 >= count * 40);
 }
 
+TEST_CASE("SIGUSR1 prints the state table, and the server goes on") {
+  for (const char* workers : {"1", "2"}) {
+    common::ServerProcess server(common::serve_command("05-pitfalls", {"--workers", workers}));
+    const common::Client client(server.port());
+    REQUIRE(client.echo("before") == "before");
+    REQUIRE(::kill(server.pid(), SIGUSR1) == 0);
+    CHECK_MESSAGE(server.wait_for_line("\"stopper\""), server.output());
+    CHECK(client.echo("after") == "after");
+    CHECK(server.stop(SIGTERM).succeeded());
+  }
+}
+
 TEST_CASE("a bad number of workers is named") {
   const auto result = common::run_command(common::serve_command("05-pitfalls", {"--workers", "0"}));
   CHECK(result.exit_code == 2);
@@ -54,4 +66,6 @@ TEST_CASE("the demonstration runs") {
   INFO(result.output);
   CHECK(result.succeeded());
   CHECK(result.printed("guard and sentinel"));
+  CHECK(result.printed("stack overflow in coroutine"));
+  CHECK(result.printed("run() threw"));
 }
