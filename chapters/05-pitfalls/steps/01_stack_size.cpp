@@ -39,7 +39,7 @@ void measure() {
                             start("good day", [] { handle(false); }),
                             start("bad day", [] { handle(true); })};
     co::yield();
-    std::fputs(co::state_table().c_str(), stdout);
+    std::puts(co::state_table().c_str());
   });
 }
 
