@@ -46,6 +46,8 @@ class Claim:
             digits, percent, _ = number.partition("%")
             return f"{float(digits.replace(',', '')):,g}{percent}{space}{unit}"
 
+        if self.most == 0:
+            return "0"
         if math.isinf(self.least):
             return "" if math.isinf(self.most) else f"≤\N{NO-BREAK SPACE}{bound(self.most)}"
         if math.isinf(self.most):

@@ -4,6 +4,7 @@ They are as narrow as the book's drawn figures, so that their text can be read o
 """
 
 import io
+import math
 import re
 from typing import Any, Callable
 
@@ -15,7 +16,7 @@ from quantities import with_unit
 from results import Entry, Run
 
 # The colours of docs/site/palette.xml. Markers tell the lines apart without them.
-COLOURS = ["#b9312a", "#946200", "#1d5fb8", "#6f42b5", "#1e7a45"]
+COLOURS = ["#b9312a", "#1d5fb8", "#1e7a45", "#946200", "#6f42b5"]
 MARKERS = "os^Dv"
 GREY, PAPER, INK = "#7b8794", "#fcfcfa", "#1f2933"
 STYLE: dict[str, Any] = {
@@ -31,6 +32,7 @@ STYLE: dict[str, Any] = {
     "axes.axisbelow": True,
     "grid.color": "#e1e4e8",
     "legend.frameon": False,
+    "figure.constrained_layout.hspace": 0.07,
 }
 TIGHT = {"columnspacing": 0.9, "handlelength": 1.3, "handletextpad": 0.4}
 SWITCHES = {
@@ -59,13 +61,22 @@ def tick_format(unit: str | None) -> Any:
     return ticker.FuncFormatter(text)
 
 
-def log_scale(axes: Any, unit: str) -> None:
-    axes.set_yscale("log", base=2 if unit == "bytes" else 10)
-    low, high = axes.get_ylim()
-    if unit == "bytes":
-        axes.yaxis.set_major_locator(ticker.LogLocator(base=4 if high > 20 * low else 2))
-    elif high < 100 * low:
-        axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+def choose_scale(axes: Any, unit: str) -> None:
+    """A log scale would make much of a small difference, so a narrow range starts at zero."""
+    low, high = axes.dataLim.intervaly
+    if high < 6 * low:
+        axes.set_ylim(0, 1.1 * high)
+        step = 2 ** math.ceil(math.log2(high / 5))
+        in_bytes = unit == "bytes"
+        axes.yaxis.set_major_locator(
+            ticker.MultipleLocator(step) if in_bytes else ticker.MaxNLocator(5)
+        )
+    else:
+        axes.set_yscale("log")
+        if unit == "bytes":
+            axes.yaxis.set_major_locator(ticker.LogLocator(base=4))
+        elif high < 300 * low:
+            axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
     axes.yaxis.set_major_formatter(tick_format(unit))
     axes.minorticks_off()
 
@@ -84,7 +95,7 @@ def draw_lines(axes: Any, run: Run, lines: dict[str, str], counter: str, unit: s
         sizes.update(xs)
     if sizes:
         axes.set_xscale("log")
-        log_scale(axes, unit)
+        choose_scale(axes, unit)
         axes.grid(axis="y")
     return sorted(sizes)
 
@@ -124,7 +135,7 @@ def switch_cost(run: Run) -> Any:
     axes = figure.subplots()
     times = [entry.median_ns for entry in entries]
     ours = [bool(re.match("switch/(push|inline)", entry.name)) for entry in entries]
-    colours = [COLOURS[2] if mine else GREY for mine in ours]
+    colours = [COLOURS[1] if mine else GREY for mine in ours]
     bars = axes.barh([SWITCHES[entry.name] for entry in entries], times, color=colours, log=True)
     axes.bar_label(bars, [with_unit(time, "ns") for time in times], padding=3)
     axes.set_xlim(times[0] / 3, times[-1] * 40)
@@ -155,6 +166,7 @@ PLOTS: dict[str, tuple[str, Callable[[Run], Any]]] = {
             SERVERS,
             "connections",
             ("Resident memory for each connection", "resident_bytes", "bytes"),
+            ("Address space for each connection", "reserved_bytes", "bytes"),
         ),
     ),
     "servers-latency": (

@@ -136,7 +136,7 @@ def run_rounds(benchmarks: list[Benchmark], pace: Pace) -> dict[str, str]:
     facts: dict[str, str] = {}
     for benchmark in benchmarks:
         if pace.quick and TOO_BIG_FOR_QUICK.match(benchmark.name):
-            benchmark.skipped = "left out of a quick run"
+            benchmark.skipped = "not in a quick run"
     start = time.monotonic()
     for number in range(1, pace.rounds + 1):
         due = [each for each in interleaved(benchmarks, number) if each.wants_another_round()]

@@ -31,7 +31,9 @@ def entry_row(entry: Entry) -> list[str]:
     if entry.skipped:
         return [entry.name, "not run", "", "", entry.skipped]
     spread = f"{'! ' if entry.spread > NOISY else ''}{entry.spread:.1%}" if entry.rounds > 1 else ""
-    details = [counter_text(*counter) for counter in entry.counters.items()]
+    details = [
+        counter_text(*counter) for counter in entry.counters.items() if counter[0] != "cpu_ns"
+    ]
     also = ", ".join(filter(None, [*details, entry.note]))
     return [entry.name, with_unit(entry.median_ns, "ns"), spread, str(entry.rounds), also]
 

@@ -40,7 +40,7 @@ TARGETS = [
     at_most(0.01, "Bare switch ÷ ucontext's", "switch/inline", "switch/ucontext"),
     at_most(0.3, "Bare switch ÷ Boost.Context's", "switch/inline", BOOST_SWITCH),
     Claim(
-        "The same, keeping floating-point control as Boost's does",
+        "The same, keeping float control as Boost's does",
         ratio("switch/inline_float", BOOST_SWITCH),
         "×",
     ),
@@ -50,7 +50,7 @@ TARGETS = [
     ),
     Claim("Allocations in a yield", figure_of("fiber_yield/assembly@allocations"), None, most=0),
     Claim(
-        "System calls in a yield, with no descriptor to poll",
+        "System calls in a yield, with nothing to poll",
         figure_of("fiber_yield/assembly@system_calls"),
         None,
         most=0,
@@ -76,7 +76,7 @@ TARGETS = [
         BOOST_SWITCH,
     ),
     Claim(
-        "The same between fibers, where every switch copies",
+        "The same for fibers, where every switch copies",
         ratio("shared_switch/fiber_yield/512", BOOST_SWITCH),
         "×",
     ),
@@ -105,7 +105,7 @@ TARGETS = [
         least=1.8,
     ),
     Claim(
-        "The less busy of a server's two workers: share of CPU",
+        "Share of CPU in the idler of two server workers",
         lambda run: run.figure("balance/two_workers/1000@smaller_share_percent") / exactly(100),
         "percent",
         least=0.4,
