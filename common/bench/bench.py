@@ -7,6 +7,7 @@
 import argparse
 import dataclasses
 import importlib
+import io
 import json
 import os
 import re
@@ -162,4 +163,6 @@ def main(arguments: list[str]) -> int:
 
 
 if __name__ == "__main__":
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     sys.exit(main(sys.argv[1:]))

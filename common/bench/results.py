@@ -126,7 +126,9 @@ def run_from(document: object) -> Run:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError("it is not a run.json that `make bench` wrote")
     if document.get("version") != VERSION:
-        raise ValueError(f"its version is {document.get('version')}, and this reads only {VERSION}")
+        raise ValueError(
+            f"its version is {document.get('version')!r}, and this reads only {VERSION}"
+        )
     context, records = document.get("context"), document.get("benchmarks")
     if not isinstance(context, dict) or not isinstance(records, list) or not records:
         raise ValueError("it has no context or no benchmarks")

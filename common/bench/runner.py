@@ -187,5 +187,5 @@ def summarise(benchmark: Benchmark) -> Entry:
             if spread:
                 entry.counter_spreads[key] = spread
     if entry.note.startswith("scaled down:") and "count" in entry.counters:
-        entry.note = entry.note.replace(":", f" to {entry.counters['count']:,.0f} by the limit:", 1)
+        entry.note = entry.note.replace(":", f" to {entry.counters['count']:,.0f} by", 1)
     return entry

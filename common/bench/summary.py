@@ -126,7 +126,7 @@ def comparison_text(old: Run, new: Run) -> str:
     rows = [row for name in shared for row in comparison_rows(old.entries[name], new.entries[name])]
     parts = [Table(["Benchmark", "Old", "New", "Change", "Beyond the noise"], rows, "<>>><").text()]
     doubts = [
-        f"{label} differs: {old.context[key]}, then {new.context[key]}."
+        f"The runs differ. {label}: {old.context[key]}, then {new.context[key]}."
         for key, label in LABELS.items()
         if key != "date" and key in old.context.keys() & new.context.keys()
         if old.context[key] != new.context[key]

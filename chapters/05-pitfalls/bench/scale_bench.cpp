@@ -22,6 +22,12 @@ using Clock = std::chrono::steady_clock;
 
 enum class Stacks : std::uint8_t { guarded, guarded_with_sentinel, shared };
 
+// Not common::memory_use(): that walks the page tables, which would make parking look quadratic.
+std::size_t bytes_in_use() {
+  return static_cast<std::size_t>(common::proc_field("/proc/self/status", "VmRSS") +
+                                  common::proc_field("/proc/self/status", "VmPTE"));
+}
+
 // Parks fibers until there are `wanted`, and gives how many there are and what stopped it sooner.
 // It watches its own growth, so it stays within half of the free memory whatever a fiber takes.
 common::Limit park(std::size_t wanted, Stacks stacks, co::Semaphore& never) {
@@ -30,10 +36,7 @@ common::Limit park(std::size_t wanted, Stacks stacks, co::Semaphore& never) {
   std::size_t parked = 0;
   try {
     for (std::size_t spawned = 0; spawned < wanted;) {
-      const common::MemoryUse used = common::memory_use();
-      if (static_cast<std::size_t>(used.resident + used.page_tables) > memory.value / 2) {
-        return {parked, "half of " + memory.name};
-      }
+      if (bytes_in_use() > memory.value / 2) return {parked, "half of " + memory.name};
       for (const auto end = std::min(wanted, spawned + batch); spawned < end; ++spawned) {
         co::spawn({.shared_stacks = stacks == Stacks::shared}, [&] {
           ++parked;
@@ -44,7 +47,10 @@ common::Limit park(std::size_t wanted, Stacks stacks, co::Semaphore& never) {
     }
   } catch (const std::system_error& error) {
     co::yield();
-    return {parked, error.what()};
+    const common::Limit mappings = common::mapping_limit();
+    const bool nearly_all =
+        static_cast<std::size_t>(common::mapping_count()) > mappings.value / 10 * 9;
+    return {parked, nearly_all ? mappings.name : std::string("this error: ") + error.what()};
   }
   return {parked, ""};
 }

@@ -107,7 +107,7 @@ class Output(unittest.TestCase):
         new = run_of(timed("a", 120, 0.01), timed("b", 120, 0.3), timed("c", 50), cpu="two")
         text = comparison_text(old, new)
         self.assertRegex(text, r"\na .*\+20.0%  slower\nb .*\+20.0%\nc .*-50.0%  faster\n")
-        self.assertIn("Processor differs: one, then two", text)
+        self.assertIn("Processor: one, then two", text)
 
     def test_text_stays_text(self) -> None:
         table = entries_table(run_of(Entry("a", "05", skipped="<b>|*x*")), "05")
