@@ -2,6 +2,7 @@
 
 #include <corobook/detail/environment.hpp>
 #include <corobook/detail/run_stack.hpp>
+#include <corobook/detail/thrifty_atomic.hpp>
 
 #include <atomic>
 #include <utility>
@@ -9,9 +10,27 @@
 namespace corobook::detail {
 namespace {
 
-constinit std::atomic<std::uint64_t> last_id{0};
+constinit ThriftyAtomic<std::uint64_t> last_id{0};
 
 }  // namespace
+
+// NOLINTNEXTLINE(misc-new-delete-overloads)
+[[gnu::noinline]] void* ControlBlock::operator new(std::size_t size) {
+  Environment* environment = thread_environment;
+  if (environment == nullptr || environment->spare_size != size) return ::operator new(size);
+  environment->spare_size = 0;
+  return std::exchange(environment->spare_block, nullptr);
+}
+
+// A sanitizer must see every block freed, or it would miss a use after that.
+[[gnu::noinline]] void ControlBlock::operator delete(void* block, std::size_t size) noexcept {
+  Environment* environment = thread_environment;
+  if (environment != nullptr && !environment->sanitized) {
+    environment->spare_size = size;
+    block = std::exchange(environment->spare_block, block);
+  }
+  if (block != nullptr) ::operator delete(block);
+}
 
 void ControlBlock::set_up(Stack& its_stack, std::string_view its_name) {
   stack = &its_stack;

@@ -39,7 +39,7 @@ const char* CoroutineBlock::why_not_resumable() const noexcept {
   if (const char* reason = why_not_resumable()) [[unlikely]] {
     throw_misuse("cannot resume coroutine " + label() + ": " + reason);
   }
-  Environment& before = this_thread();
+  Environment& before = thread_environment != nullptr ? *thread_environment : this_thread();
   resumer = before.current;
   Environment& after = transfer(before, *this);
   if (done_) {
@@ -49,12 +49,12 @@ const char* CoroutineBlock::why_not_resumable() const noexcept {
 }
 
 [[gnu::noinline]] void CoroutineBlock::suspend() {
-  Environment& environment = this_thread();
-  if (environment.current->resumer == nullptr) [[unlikely]] {
+  Environment* environment = thread_environment;
+  if (environment == nullptr || environment->current->resumer == nullptr) [[unlikely]] {
     throw_misuse("Coroutine::suspend() was called outside a Coroutine");
   }
-  auto& self = static_cast<CoroutineBlock&>(*environment.current);
-  if (!self.unwinding_) transfer(environment, *std::exchange(self.resumer, nullptr));
+  auto& self = static_cast<CoroutineBlock&>(*environment->current);
+  if (!self.unwinding_) transfer(*environment, *std::exchange(self.resumer, nullptr));
   // A destructor that suspends while an exception is on its way must not throw a second one.
   if (self.unwinding_ && std::uncaught_exceptions() == 0) throw Unwind{};
 }

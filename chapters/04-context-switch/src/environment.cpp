@@ -60,6 +60,7 @@ Environment::Environment()
 Environment::~Environment() {
   release_ghost();
   stacks.flush();
+  ::operator delete(spare_block);
 }
 
 void Environment::become_ghost() noexcept {

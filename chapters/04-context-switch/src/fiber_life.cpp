@@ -17,12 +17,22 @@
 
 namespace corobook::detail {
 
+namespace {
+
+// Inlined, these would enlarge the frame of live(), of which every shared stack keeps a copy.
+[[gnu::noinline]] void enrol_here(Fiber& fiber) { this_thread().worker->enrol(fiber); }
+[[gnu::noinline]] void keep_exception(std::exception_ptr& place) {
+  place = std::current_exception();
+}
+
+}  // namespace
+
 ControlBlock& Fiber::live() noexcept {
-  if (!Enrolment::linked()) this_thread().worker->enrol(*this);  // It came from another worker.
+  if (!Enrolment::linked()) enrol_here(*this);  // It came from another worker.
   try {
     body();
   } catch (...) {
-    failure = std::current_exception();  // It cannot unwind past the bottom of this stack.
+    keep_exception(failure);  // It cannot unwind past the bottom of this stack.
   }
   return end();
 }

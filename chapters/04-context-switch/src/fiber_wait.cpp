@@ -31,8 +31,21 @@ Fiber& fiber_of(const Environment* environment, const char* operation) {
   return false;
 }
 
+// Among thousands of fibers, one that is resumed finds its stack and its sentinel in neither the
+// cache nor the TLB. Asking for them two switches early hides most of the wait.
+[[gnu::always_inline]] inline void prefetch(const Task& task) {
+  if (task.resume != Fiber::resume_from_loop) return;
+  const ControlBlock& block = *static_cast<const Fiber&>(task).innermost;
+  if (!block.in_place) return;
+  __builtin_prefetch(block.context.stack_pointer);
+  __builtin_prefetch(block.context.stack_pointer + 64);
+  __builtin_prefetch(block.sentinel);
+  __builtin_prefetch(task.next_in_queue);
+}
+
 [[gnu::always_inline]] inline ControlBlock& next_after(Environment& environment, Loop& loop) {
   environment.fiber = static_cast<Fiber*>(loop.take_next(Fiber::resume_from_loop));
+  if (const Task* upcoming = loop.second_of_many()) prefetch(*upcoming);
   return environment.fiber != nullptr ? *environment.fiber->innermost : *environment.scheduler;
 }
 
@@ -64,18 +77,6 @@ Fiber& fiber_of(const Environment* environment, const char* operation) {
   return fiber.outcome.load(std::memory_order_acquire);
 }
 
-// Among thousands of fibers, each resume finds the stack and the sentinel in neither the cache nor
-// the TLB, and waits for them. Asking for a whole turn's worth at once lets those waits overlap.
-void prefetch_turn(const Loop& loop) {
-  loop.look_ahead([](const Task& task) {
-    if (task.resume != Fiber::resume_from_loop) return;
-    const ControlBlock& block = *static_cast<const Fiber&>(task).innermost;
-    __builtin_prefetch(block.context.stack_pointer);
-    __builtin_prefetch(block.context.stack_pointer + 64);
-    __builtin_prefetch(block.sentinel);
-  });
-}
-
 }  // namespace
 
 [[gnu::noinline]] Fiber& current_fiber(const char* operation) {
@@ -89,7 +90,6 @@ ControlBlock& choose_next(Environment& environment) noexcept {
 
 [[gnu::noinline]] void Fiber::resume_from_loop(Task& task) {
   Environment& environment = *thread_environment;
-  prefetch_turn(*task.loop);
   environment.fiber = &static_cast<Fiber&>(task);
   transfer(environment, *environment.fiber->innermost);
   // Any number of fibers have run by now. The last may have ended, or may want another thread.
@@ -111,8 +111,8 @@ void Fiber::throw_unless_protected() const {
   return run_others(*thread_environment, *this, until);
 }
 
-[[gnu::noinline]] Outcome Fiber::wait_in(List<Waiter>& queue, SpinLock& queue_lock, WaitReason reason,
-                       const void* object, TimePoint until) {
+[[gnu::noinline]] Outcome Fiber::wait_in(List<Waiter>& queue, SpinLock& queue_lock,
+                                         WaitReason reason, const void* object, TimePoint until) {
   Environment& environment = *thread_environment;
   start_waiting(environment, *this, reason, object);
   queue.push_back(waiter);

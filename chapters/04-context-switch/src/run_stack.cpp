@@ -14,8 +14,14 @@ namespace {
 
 constexpr std::size_t relay_stack_size = std::size_t{64} << 10;
 
+// Whole cache lines copy faster. For a few bytes the padding would cost more memory than it is
+// worth.
+constexpr std::size_t copy_unit = 64;
+constexpr std::size_t worth_aligning = 512;
+
 std::size_t live_bytes(const ControlBlock& block) {
-  return static_cast<std::size_t>(block.stack->top - block.context.stack_pointer);
+  const auto size = static_cast<std::size_t>(block.stack->top - block.context.stack_pointer);
+  return size < worth_aligning ? size : (size + copy_unit - 1) / copy_unit * copy_unit;
 }
 
 // The buffer is used again unless it is too small or mostly empty. A coroutine that once suspended
@@ -24,11 +30,12 @@ void save_frames(ControlBlock& block) {
   const std::size_t size = live_bytes(block);
   if (size > block.saved_capacity || size < block.saved_capacity / 4) {
     std::free(block.saved);
-    block.saved = static_cast<std::byte*>(std::malloc(size));
+    block.saved = static_cast<std::byte*>(
+        size < worth_aligning ? std::malloc(size) : std::aligned_alloc(copy_unit, size));
     if (block.saved == nullptr) fatal("out of memory for the frames of a shared stack");
     block.saved_capacity = static_cast<std::uint32_t>(size);
   }
-  std::memcpy(block.saved, block.context.stack_pointer, size);
+  std::memcpy(block.saved, block.stack->top - size, size);
   block.in_place = false;
 }
 
@@ -46,15 +53,16 @@ RunStack::~RunStack() {
 }
 
 void RunStack::move_in(ControlBlock& block) noexcept {
-  forget_frames(stack);
+  if (watched) forget_frames(stack);
   if (occupant != nullptr) {
     save_frames(*occupant);
     ++copies;
   }
   occupant = &block;
   if (block.started) {
-    expect_frames(stack, block.context.stack_pointer);
-    std::memcpy(block.context.stack_pointer, block.saved, live_bytes(block));
+    const std::size_t size = live_bytes(block);
+    if (watched) expect_frames(stack, block.context.stack_pointer);
+    std::memcpy(stack.top - size, block.saved, size);
   }
 }
 

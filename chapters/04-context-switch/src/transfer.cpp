@@ -5,13 +5,13 @@
 namespace corobook::detail {
 namespace {
 
-// The bottom frame of every coroutine. The last switch is made here, after every call has returned,
-// so the CPU's return predictor is left as the coroutine found it.
-void coroutine_entry(void* value) noexcept {
-  ControlBlock& next = arrive(value).current->live();
-  transfer(this_thread(), next);
-  fatal("a coroutine was resumed after its end");
+[[gnu::noinline]] void leave_for_good(ControlBlock& next) noexcept {
+  transfer(*thread_environment, next, /*last=*/true);
 }
+
+// The bottom frame of every coroutine. An optimiser turns its last call into a jump, so when the
+// last switch is made every call has returned, and the CPU's return predictor is as it was found.
+void coroutine_entry(void* value) noexcept { leave_for_good(arrive(value).current->live()); }
 
 // A context is prepared only now, because until now a shared stack was somebody else's.
 void start(const Environment& environment, ControlBlock& block) {
@@ -22,16 +22,17 @@ void start(const Environment& environment, ControlBlock& block) {
 }
 
 ControlBlock& put_in_place(const Environment& environment, ControlBlock& to) {
+  ControlBlock* next = &to;
   if (RunStack* shared = to.stack->shared) {
     if (environment.current->stack == to.stack) {
-      ControlBlock& relay = shared->set.relay_to(to);
-      return relay.in_place ? relay : put_in_place(environment, relay);
+      next = &shared->set.relay_to(to);
+    } else {
+      shared->move_in(to);
     }
-    shared->move_in(to);
   }
-  if (!to.started) start(environment, to);
-  to.in_place = true;
-  return to;
+  if (!next->started) start(environment, *next);
+  next->in_place = true;
+  return *next;
 }
 
 }  // namespace

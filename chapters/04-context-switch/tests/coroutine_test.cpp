@@ -77,6 +77,17 @@ TEST_CASE("the first frame is aligned whatever the stack's size") {
   }
 }
 
+TEST_CASE("a function that needs a large alignment gets it") {
+  struct alignas(256) Wide {
+    char byte = 0;
+  };
+  std::uintptr_t address = 1;
+  Coroutine([wide = Wide(), &address] {
+    address = reinterpret_cast<std::uintptr_t>(&wide);
+  }).resume();
+  CHECK(address % 256 == 0);
+}
+
 TEST_CASE("each coroutine keeps its rounding mode") {
   const double nearest = third();
   double up = 0;
@@ -97,6 +108,7 @@ TEST_CASE("each coroutine keeps its rounding mode") {
     CHECK(third() == nearest);
   }
   CHECK(up > down);
+  CHECK((first.done() && second.done()));  // So the last switch has restored the mode too.
 }
 
 TEST_CASE("coroutines that suspend inside catch each rethrow their own exception") {
@@ -245,7 +257,7 @@ TEST_CASE("each coroutine has its own Local, destroyed on it, newest first") {
   CHECK(destroyed == "a2 a1 b2 b1 ");
 }
 
-TEST_CASE("a coroutine that uses no Local takes one allocation, and switching takes none") {
+TEST_CASE("a coroutine that uses no Local takes at most one allocation, and switching takes none") {
   if (common::under_sanitizer) return;  // They add their own records.
   const co::Local<int> unused(7);
   Coroutine([] {}).resume();
@@ -255,6 +267,6 @@ TEST_CASE("a coroutine that uses no Local takes one allocation, and switching ta
   });
   while (!switcher.done()) switcher.resume();
   const std::size_t count = allocations.count();
-  CHECK(count == 1);
+  CHECK(count <= 1);
   CHECK(*unused == 7);
 }

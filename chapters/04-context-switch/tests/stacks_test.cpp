@@ -110,7 +110,9 @@ TEST_CASE("a saved copy is as large as the live frames, and shrinks with them") 
   const auto saved_after_a_resume = [&] {
     diver.resume();
     coroutine({.shared_stacks = stacks}, [] {}).resume();
-    CHECK(block->saved_capacity == block->stack->top - block->context.stack_pointer);
+    const std::ptrdiff_t live = block->stack->top - block->context.stack_pointer;
+    CHECK(block->saved_capacity >= live);
+    CHECK(block->saved_capacity < live + 64);
     return block->saved_capacity;
   };
   const std::uint32_t deep = saved_after_a_resume();

@@ -4,6 +4,8 @@
 
 namespace corobook::detail {
 
-bool on_shared_stack() { return this_thread().current->stack->shared != nullptr; }
+[[gnu::noinline]] bool on_shared_stack() {
+  return thread_environment->current->stack->shared != nullptr;
+}
 
 }  // namespace corobook::detail

@@ -17,18 +17,16 @@ bool Semaphore::try_acquire() noexcept {
   return true;
 }
 
-bool Semaphore::try_acquire_until(Timeout timeout) {
-  const detail::TimePoint deadline = timeout.deadline();
+detail::Outcome Semaphore::take_or_wait(detail::TimePoint deadline) {
   detail::Fiber& fiber = detail::current_fiber("Semaphore::acquire()");
   fiber.throw_if_cancelled();
   lock_.lock();
   if (permits_ == 0) {
-    return fiber.wait_in(waiters_, lock_, detail::WaitReason::semaphore, this, deadline) ==
-           detail::Outcome::ready;
+    return fiber.wait_in(waiters_, lock_, detail::WaitReason::semaphore, this, deadline);
   }
   --permits_;
   lock_.unlock();
-  return true;
+  return detail::Outcome::ready;
 }
 
 void Semaphore::release(std::ptrdiff_t permits) {

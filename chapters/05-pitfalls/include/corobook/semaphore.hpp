@@ -26,12 +26,16 @@ class Semaphore {
   /// Like acquire(), but gives false once `timeout` has passed.
   [[nodiscard]] bool try_acquire_for(Timeout timeout) { return try_acquire_until(timeout); }
   /// The same as try_acquire_for().
-  [[nodiscard]] bool try_acquire_until(Timeout timeout);
+  [[nodiscard]] bool try_acquire_until(Timeout timeout) {
+    return take_or_wait(timeout.deadline()) == detail::Outcome::ready;
+  }
   /// Adds `permits`. Does not suspend. Any thread.
   /// @throws std::invalid_argument if that is negative.
   void release(std::ptrdiff_t permits = 1);
 
  private:
+  detail::Outcome take_or_wait(detail::TimePoint deadline);
+
   detail::SpinLock lock_;
   std::ptrdiff_t permits_ = 0;  // Zero whenever anybody waits.
   detail::List<detail::Waiter> waiters_;

@@ -98,14 +98,8 @@ class Loop {
     return budget_ > 0 && next != nullptr && next->resume == kind ? &take_front() : nullptr;
   }
 
-  /// Shows `visit` the high-priority tasks that are next in line, as many as the budget allows.
-  template <class Visit>
-  void look_ahead(Visit visit) const {
-    const Task* task = ready_.front();
-    for (unsigned left = budget_; left > 0 && task != nullptr; --left) {
-      visit(*std::exchange(task, task->next_in_queue));
-    }
-  }
+  /// See ReadyQueue::second_of_many().
+  [[nodiscard]] const Task* second_of_many() const noexcept { return ready_.second_of_many(); }
 
   /// From now on resumes one task a turn, chosen by a generator that starts from `seed`.
   void shuffle_with(std::uint64_t seed) noexcept { shuffle_state_ = seed; }

@@ -71,6 +71,13 @@ class FloatControl {
   /// Records the thread's present settings.
   [[gnu::always_inline]] void save() noexcept { asm volatile("mrs %0, fpcr" : "=r"(fpcr_)); }
 
+  /// Gives the thread these settings. Here reading is cheap and writing is not.
+  [[gnu::always_inline]] void load() const noexcept {
+    FloatControl present;
+    present.save();
+    restore(present);
+  }
+
   /// Gives the thread these settings in place of `present`, if they differ.
   [[gnu::always_inline]] void restore(const FloatControl& present) const noexcept {
     if (fpcr_ != present.fpcr_) [[unlikely]] {

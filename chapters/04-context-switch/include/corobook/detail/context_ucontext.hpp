@@ -46,6 +46,8 @@ class FloatControl {
   /// Does nothing.
   void save() noexcept {}
   /// Does nothing.
+  void load() const noexcept {}
+  /// Does nothing.
   void restore(const FloatControl& /*present*/) const noexcept {}
 };
 

@@ -85,12 +85,17 @@ class FloatControl {
     asm volatile("stmxcsr %0\n\tfnstcw %1" : "=m"(sse_), "=m"(x87_));
   }
 
-  /// Gives the thread these settings in place of `present`. Loading is slow and the two are nearly
-  /// always the same, so it compares first.
+  /// Gives the thread these settings.
+  [[gnu::always_inline]] void load() const noexcept {
+    asm volatile("ldmxcsr %0\n\tfldcw %1" : : "m"(sse_), "m"(x87_));
+  }
+
+  /// Gives the thread these settings in place of `present`. A load that changes anything is slow,
+  /// and the modes are nearly always the same, so it compares first.
   [[gnu::always_inline]] void restore(const FloatControl& present) const noexcept {
     constexpr std::uint32_t status_flags = 0x3f;  // Any arithmetic sets these. They are not modes.
     if (((sse_ ^ present.sse_) & ~status_flags) != 0 || x87_ != present.x87_) [[unlikely]] {
-      asm volatile("ldmxcsr %0\n\tfldcw %1" : : "m"(sse_), "m"(x87_));
+      load();
     }
   }
 

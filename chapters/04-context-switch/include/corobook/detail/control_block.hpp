@@ -13,6 +13,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <new>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,6 +46,19 @@ struct ControlBlock {
   }
   ControlBlock(const ControlBlock&) = delete;
   ControlBlock& operator=(const ControlBlock&) = delete;
+
+  /// Allocates a block. The last one that the thread freed is used again if it is of this size.
+  static void* operator new(std::size_t size);  // NOLINT(misc-new-delete-overloads): it is sized.
+  /// Frees a block, or keeps it for the next.
+  static void operator delete(void* block, std::size_t size) noexcept;
+  /// Allocates one whose function needs more than the usual alignment.
+  static void* operator new(std::size_t size, std::align_val_t alignment) {
+    return ::operator new(size, alignment);
+  }
+  /// Frees such a one.
+  static void operator delete(void* block, std::align_val_t alignment) noexcept {
+    ::operator delete(block, alignment);
+  }
 
   /// The coroutine's whole life, on its own stack. It ends with Environment::become_ghost(), and
   /// returns the block to go to next.

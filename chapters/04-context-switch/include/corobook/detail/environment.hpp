@@ -61,6 +61,8 @@ struct Environment {
   ControlBlock* scheduler = nullptr;   ///< The block that runs the worker's loop.
   StackAllocator* allocator;           ///< Where new stacks come from.
   StackCache stacks;                   ///< Stacks to use again.
+  void* spare_block = nullptr;         ///< Owned. The memory of a control block, to use again.
+  std::size_t spare_size = 0;          ///< Its size, or 0.
   StackSharing shared_stacks;          ///< The set for a Coroutine that asks for any shared stack.
   BorrowedBlock main;                  ///< The thread's own stack. It has nobody to suspend to.
   BorrowedBlock ghost;                 ///< See become_ghost().

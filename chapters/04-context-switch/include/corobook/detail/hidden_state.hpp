@@ -36,6 +36,13 @@ struct HiddenState {
     next.floats.restore(floats);
   }
 
+  /// Gives the thread this state, when the one that it has is of no more use.
+  [[gnu::always_inline]] void install(ThreadState thread) const noexcept {
+    *thread.error = error;
+    *thread.exceptions = {caught, uncaught};
+    floats.load();
+  }
+
   void* caught = nullptr;  ///< ExceptionState::caught.
   unsigned uncaught = 0;   ///< ExceptionState::uncaught.
   int error = 0;           ///< `errno`.

@@ -41,6 +41,8 @@ struct RunStack {
   Stack& stack;                      ///< The memory.
   ControlBlock* occupant = nullptr;  ///< Whose frames are on it.
   std::uint64_t copies = 0;          ///< How often an occupant's frames have been saved.
+  /// Whether a tool must be told of the copies.
+  const bool watched = under_sanitizer() || under_valgrind();
 };
 
 /// A coroutine that does nothing but pass control on.

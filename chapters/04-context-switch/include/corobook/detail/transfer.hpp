@@ -38,9 +38,9 @@ ControlBlock& prepare_transfer(Environment& environment, ControlBlock& to) noexc
 }
 
 /// Suspends the running coroutine and resumes `to`. Returns when something transfers back, with the
-/// environment of the thread on which that happened.
-[[gnu::always_inline]] inline Environment& transfer(Environment& environment,
-                                                    ControlBlock& to) noexcept {
+/// environment of the thread on which that happened. The `last` switch of a coroutine saves less.
+[[gnu::always_inline]] inline Environment& transfer(Environment& environment, ControlBlock& to,
+                                                    bool last = false) noexcept {
   ControlBlock& from = *environment.current;
   ControlBlock* next = &to;
   check_sentinel(from);  // Before anybody is resumed whose frames it may have run over.
@@ -48,7 +48,11 @@ ControlBlock& prepare_transfer(Environment& environment, ControlBlock& to) noexc
     next = &prepare_transfer(environment, to);
     if (environment.sanitized) announce_thread(next->extras->sanitizer);
   }
-  from.hidden.exchange(environment.thread, next->hidden);
+  if (last) {
+    next->hidden.install(environment.thread);
+  } else {
+    from.hidden.exchange(environment.thread, next->hidden);
+  }
   environment.current = next;
   return arrive(switch_context(from.context, next->context, &environment));
 }
