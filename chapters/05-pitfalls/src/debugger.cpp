@@ -1,5 +1,7 @@
 #include "debugger.hpp"
 
+#include "census.hpp"
+
 #include <corobook/detail/environment.hpp>
 #include <corobook/detail/io_record.hpp>
 
@@ -65,6 +67,14 @@ Offsets saved_registers(const ControlBlock& block) {
   return at;
 }
 
+std::string describe_waits() {
+  std::string list;
+  for (int reason = 0; const char* words = words_for(static_cast<WaitReason>(reason)); ++reason) {
+    list.append(reason == 0 ? "\"" : ",\"").append(words).append("\"");
+  }
+  return ",\"waits\":[" + list + ']';
+}
+
 struct SampleFiber final : Fiber {
   void body() override {}
   void discard_result() noexcept override {}
@@ -112,7 +122,7 @@ DebugEntry::DebugEntry(Runtime& runtime) : workers_(runtime.size()) {
     workers_[index].fibers = &runtime.worker(index).fibers;
   }
   json_ = R"({"version":1,"workers":)" + number_of(workers_.data()) + R"(,"count":)" +
-          std::to_string(workers_.size()) + describe_structures() + '}';
+          std::to_string(workers_.size()) + describe_structures() + describe_waits() + '}';
   const std::lock_guard lock(runs_mutex);
   record_ = {corobook_debug_runs, json_.c_str()};
   corobook_debug_runs = &record_;

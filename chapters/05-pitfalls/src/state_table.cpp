@@ -10,24 +10,6 @@ namespace {
 using Labels = std::map<std::uint64_t, std::string>;
 using Cells = std::vector<std::string>;
 
-const char* words_for(WaitReason reason) {
-  switch (reason) {
-    case WaitReason::none: return "a turn";
-    case WaitReason::sleep: return "the end of a sleep";
-    case WaitReason::readable: return "data on descriptor";
-    case WaitReason::writable: return "room in descriptor";
-    case WaitReason::descriptors: return "one of several descriptors";
-    case WaitReason::join: return "the end of fiber";
-    case WaitReason::offload: return "offload()";
-    case WaitReason::mutex: return "mutex";
-    case WaitReason::condition: return "condition variable";
-    case WaitReason::semaphore: return "semaphore";
-    case WaitReason::channel_send: return "room in channel";
-    case WaitReason::channel_receive: return "a value from channel";
-  }
-  return "something";
-}
-
 // Such as `waits for mutex "right", held by #3 "b"; holds "left"`.
 std::string situation(const FiberRow& row, const Labels& labels) {
   std::string text;
@@ -116,6 +98,24 @@ std::string what_is_missing(const std::vector<Sheet>& sheets, std::size_t live) 
 }
 
 }  // namespace
+
+const char* words_for(WaitReason reason) {
+  switch (reason) {
+    case WaitReason::none: return "a turn";
+    case WaitReason::sleep: return "the end of a sleep";
+    case WaitReason::readable: return "data on descriptor";
+    case WaitReason::writable: return "room in descriptor";
+    case WaitReason::descriptors: return "one of several descriptors";
+    case WaitReason::join: return "the end of fiber";
+    case WaitReason::offload: return "offload()";
+    case WaitReason::mutex: return "mutex";
+    case WaitReason::condition: return "condition variable";
+    case WaitReason::semaphore: return "semaphore";
+    case WaitReason::channel_send: return "room in channel";
+    case WaitReason::channel_receive: return "a value from channel";
+  }
+  return nullptr;
+}
 
 std::string table_of(const std::vector<Sheet>& sheets, std::size_t live, bool measured) {
   Labels labels;

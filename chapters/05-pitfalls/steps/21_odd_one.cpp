@@ -18,7 +18,7 @@ void compute_for(std::chrono::microseconds length) {
 void handle(int client, co::Semaphore& finished) {
   for (int request = 0; request < 5; ++request) {
     compute_for(client == 4 ? 4ms : 20us);
-    for (int tries = 0; client == 2 && tries < 500; ++tries) co::yield();
+    for (int tries = 0; client == 2 && tries < 20'000; ++tries) co::yield();
     co::sleep_for(1ms);
   }
   finished.release();
@@ -39,7 +39,7 @@ void serve() {
 
 int main(int argc, char** argv) {
   try {
-    co::run({.measure = true, .log_every = 1000, .trace_file = argc > 1 ? argv[1] : ""}, serve);
+    co::run({.measure = true, .log_every = 100, .trace_file = argc > 1 ? argv[1] : ""}, serve);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;
