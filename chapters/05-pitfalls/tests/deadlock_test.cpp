@@ -60,7 +60,7 @@ TEST_CASE("when every fiber waits, run says who waits for whom and unwinds them"
       crossed.a.join();
     });
     CHECK(text_of(line_with("\"main\" (", report)) == has("waits for the end of fiber " + a));
-    CHECK(text_of(line_with(a + " (deadlock_test.cpp:", report)) ==
+    CHECK(text_of(line_with(a + " (runs.hpp:", report)) ==
           has("waits for mutex \"right\", held by " + b + "; holds \"left\""));
     CHECK(text_of(line_with(b + " (", report)) == has("mutex \"left\", held by " + a));
   });

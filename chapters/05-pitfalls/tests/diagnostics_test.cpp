@@ -187,7 +187,7 @@ TEST_CASE("the signal logs the table, names the fiber on a stuck worker, and is 
     });
     stuck.join();
   });
-  CHECK(std::signal(SIGUSR2, SIG_DFL) == SIG_IGN);
+  CHECK((std::signal(SIGUSR2, SIG_DFL) == SIG_IGN));
   CHECK(text_of(line_with("worker 1 did not answer: it is in #", log.text())) == has("\"stuck\""));
   if (count_of("worker 0 did not answer", log.text()) == 0) {  // On a busy machine it may not.
     CHECK(count_of("\"main\"", log.text()) == 1);
@@ -214,14 +214,10 @@ TEST_CASE("the watchdog names a fiber that holds its thread, once, and no idle w
 }
 
 TEST_CASE("the watchdog does not mind a long wait") {
+  if (common::instrumented()) return;  // There, merely starting can take as long as the limit.
   Logged log;
-  run({.watchdog = 20ms, .log_sink = log.sink()}, [&] {
-    const auto before = std::chrono::steady_clock::now();
-    co::sleep_for(300ms);
-    // A fiber that loses its CPU does hold its thread, so only a report of the whole wait is wrong.
-    const auto waited = std::chrono::steady_clock::now() - before;
-    if (waited < 310ms && !common::instrumented()) CHECK(count_of("watchdog", log.text()) == 0);
-  });
+  run({.watchdog = 400ms, .log_sink = log.sink()}, [] { co::sleep_for(700ms); });
+  CHECK(log.text().empty());
 }
 
 TEST_CASE("counts and the sampled log single out the odd fibers") {
