@@ -2,6 +2,7 @@
 #include <corobook/corobook.hpp>
 
 #include <cstdio>
+#include <string>
 #include <vector>
 
 namespace co = corobook;
@@ -29,7 +30,8 @@ void serve() {
   co::Semaphore finished;
   std::vector<co::JoinHandle<void>> clients;
   for (int client = 0; client < 6; ++client) {
-    clients.push_back(co::spawn({.name = "client"}, [&, client] { handle(client, finished); }));
+    const std::string name = "client " + std::to_string(client);
+    clients.push_back(co::spawn({.name = name}, [&, client] { handle(client, finished); }));
   }
   for (std::size_t left = clients.size(); left > 0; --left) finished.acquire();
   std::puts(co::state_table().c_str());

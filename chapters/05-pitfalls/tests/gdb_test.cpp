@@ -107,7 +107,7 @@ TEST_CASE("the same from a core file that gcore wrote") {
   for (const std::string guard : {"mprotect", "auto"}) {
     const Folder folder;
     if (!ran(gdb({"run", "gcore " + folder.path + "/core"}, {"--args", program(), "crash"},
-                 {.environment = {"COROBOOK_GUARD=" + guard}}))) {
+                 {.environment = {"COROBOOK_GUARD=" + guard, "MALLOC_ARENA_MAX=1"}}))) {
       return;
     }
     const std::string output = folder.examine_core();
