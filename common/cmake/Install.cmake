@@ -16,17 +16,16 @@ function(corobook_public_flags result target property prefix)
   set(${result} "${flags}" PARENT_SCOPE)
 endfunction()
 
-function(corobook_install target export_name description requires)
-  if(NOT TARGET ${target})
-    return()
-  endif()
+# `headers` is the folder under include/ that clients include from.
+function(corobook_install target export_name headers description requires)
   add_dependencies(libraries ${target})
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${export_name})
-  install(TARGETS ${target} EXPORT corobook INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(TARGETS ${target} EXPORT corobook
+          INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}${headers})
 
   # The .pc file finds the rest from its own place, so an installed tree can be moved.
   set(pc_folder ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
-  file(RELATIVE_PATH to_includes ${pc_folder} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  file(RELATIVE_PATH to_includes ${pc_folder} ${CMAKE_INSTALL_FULL_INCLUDEDIR}${headers})
   corobook_public_flags(compile_options ${target} INTERFACE_COMPILE_OPTIONS "")
   corobook_public_flags(definitions ${target} INTERFACE_COMPILE_DEFINITIONS -D)
   corobook_public_flags(link_options ${target} INTERFACE_LINK_OPTIONS "")
@@ -36,9 +35,9 @@ function(corobook_install target export_name description requires)
 endfunction()
 
 add_custom_target(libraries)
-corobook_install(corobook corobook "${PROJECT_DESCRIPTION}" "")
-corobook_install(corobook_hooks hooks "Makes blocking libc calls suspend a fiber" corobook)
-corobook_install(corobook_libco libco "libco's interface on corobook" corobook-hooks)
+corobook_install(corobook corobook "" "${PROJECT_DESCRIPTION}" "")
+corobook_install(corobook_hooks hooks "" "Makes blocking libc calls suspend a fiber" corobook)
+corobook_install(corobook_libco libco /corobook/libco "libco's interface on corobook" corobook-hooks)
 
 file(GLOB header_folders ${COROBOOK_ROOT}/chapters/*/include)
 list(TRANSFORM header_folders APPEND /)

@@ -14,3 +14,10 @@ foreach(program echo overflow)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE corobook::corobook)
 endforeach()
+
+add_executable(hooked hooked.cpp)
+target_link_libraries(hooked PRIVATE corobook::hooks)
+
+add_executable(libco libco.cpp)
+target_link_libraries(libco PRIVATE corobook::libco)
+set_target_properties(libco PROPERTIES CXX_STANDARD 11)

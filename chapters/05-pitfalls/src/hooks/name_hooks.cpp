@@ -12,8 +12,10 @@
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
 
+#include <clocale>
 #include <cstring>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,16 +37,37 @@ const char name_hooks = 0;
 
 namespace {
 
-// A static program has no next definition. It loads the shared C library, as its resolver would.
-template <class Function>
-Function* original(const char* name) {
-  void* found = find_next(name);
-  if (found == nullptr) {
-    if (void* library = ::dlopen(LIBC_SO, RTLD_LAZY)) found = ::dlsym(library, name);
-  }
-  if (found == nullptr) detail::fatal(std::string("cannot find the C library's ") + name);
-  return reinterpret_cast<Function*>(found);
+// A static program has no next definition, so it loads the shared C library, as its resolver would.
+// That copy is not told of the program's threads: they take turns, and each sets its locale first.
+void* borrow(const char* name) {
+  static void* const library = ::dlopen(LIBC_SO, RTLD_LAZY);
+  void* found = library != nullptr ? ::dlsym(library, name) : nullptr;
+  if (found == nullptr) detail::fatal(std::string("cannot load the C library's ") + name);
+  return found;
 }
+
+std::mutex borrowing;
+
+// The C library's own function, looked up when it is first needed.
+template <class Function>
+class Next {
+ public:
+  explicit Next(const char* name)
+      : name_(name), function_(reinterpret_cast<Function*>(find_next(name))) {}
+
+  [[nodiscard]] bool is_borrowed() const noexcept { return function_ == nullptr; }
+
+  auto operator()(auto... arguments) const {
+    if (!is_borrowed()) return function_(arguments...);
+    const std::lock_guard lock(borrowing);
+    reinterpret_cast<decltype(&::uselocale)>(borrow("uselocale"))(LC_GLOBAL_LOCALE);
+    return reinterpret_cast<Function*>(borrow(name_))(arguments...);
+  }
+
+ private:
+  const char* name_;
+  Function* function_;
+};
 
 // A copy of a string that may be null.
 class Text {
@@ -170,7 +193,7 @@ using namespace corobook::hooks;
 
 COROBOOK_NAME_HOOK int getaddrinfo(const char* host, const char* service, const addrinfo* hints,
                                    addrinfo** list) {
-  static auto* const next = original<decltype(getaddrinfo)>("getaddrinfo");
+  static const Next<decltype(getaddrinfo)> next("getaddrinfo");
   Suspender* suspender = active_suspender();
   if (suspender == nullptr || host == nullptr || is_numeric(host)) {
     return next(host, service, hints, list);
@@ -190,7 +213,7 @@ COROBOOK_NAME_HOOK int getaddrinfo(const char* host, const char* service, const 
 COROBOOK_NAME_HOOK int getnameinfo(const sockaddr* address, socklen_t size, char* host,
                                    socklen_t host_size, char* service, socklen_t service_size,
                                    int flags) {
-  static auto* const next = original<decltype(getnameinfo)>("getnameinfo");
+  static const Next<decltype(getnameinfo)> next("getnameinfo");
   Suspender* suspender = active_suspender();
   if (suspender == nullptr || address == nullptr || size > sizeof(sockaddr_storage) ||
       host == nullptr || host_size == 0 || (flags & NI_NUMERICHOST) != 0) {
@@ -216,7 +239,7 @@ COROBOOK_NAME_HOOK int getnameinfo(const sockaddr* address, socklen_t size, char
 
 COROBOOK_NAME_HOOK int gethostbyname_r(const char* name, hostent* entry, char* buffer, size_t size,
                                        hostent** found, int* error) {
-  static auto* const next = original<decltype(gethostbyname_r)>("gethostbyname_r");
+  static const Next<decltype(gethostbyname_r)> next("gethostbyname_r");
   Suspender* suspender = active_suspender();
   if (suspender == nullptr) return next(name, entry, buffer, size, found, error);
   const auto look_up = [name = Text(name)](auto... rest) { return next(name.get(), rest...); };
@@ -225,7 +248,7 @@ COROBOOK_NAME_HOOK int gethostbyname_r(const char* name, hostent* entry, char* b
 
 COROBOOK_NAME_HOOK int gethostbyname2_r(const char* name, int family, hostent* entry, char* buffer,
                                         size_t size, hostent** found, int* error) {
-  static auto* const next = original<decltype(gethostbyname2_r)>("gethostbyname2_r");
+  static const Next<decltype(gethostbyname2_r)> next("gethostbyname2_r");
   Suspender* suspender = active_suspender();
   if (suspender == nullptr) return next(name, family, entry, buffer, size, found, error);
   const auto look_up = [name = Text(name), family](auto... rest) {
@@ -237,7 +260,7 @@ COROBOOK_NAME_HOOK int gethostbyname2_r(const char* name, int family, hostent* e
 COROBOOK_NAME_HOOK int gethostbyaddr_r(const void* address, socklen_t length, int family,
                                        hostent* entry, char* buffer, size_t size, hostent** found,
                                        int* error) {
-  static auto* const next = original<decltype(gethostbyaddr_r)>("gethostbyaddr_r");
+  static const Next<decltype(gethostbyaddr_r)> next("gethostbyaddr_r");
   Suspender* suspender = active_suspender();
   if (suspender == nullptr || length > sizeof(in6_addr)) {
     return next(address, length, family, entry, buffer, size, found, error);
@@ -249,20 +272,20 @@ COROBOOK_NAME_HOOK int gethostbyaddr_r(const void* address, socklen_t length, in
 }
 
 COROBOOK_NAME_HOOK hostent* gethostbyname(const char* name) {
-  static auto* const next = original<decltype(gethostbyname)>("gethostbyname");
-  if (active_suspender() == nullptr) return next(name);
+  static const Next<decltype(gethostbyname)> next("gethostbyname");
+  if (active_suspender() == nullptr && !next.is_borrowed()) return next(name);
   return find_own_host([&](auto... rest) { return gethostbyname_r(name, rest...); });
 }
 
 COROBOOK_NAME_HOOK hostent* gethostbyname2(const char* name, int family) {
-  static auto* const next = original<decltype(gethostbyname2)>("gethostbyname2");
-  if (active_suspender() == nullptr) return next(name, family);
+  static const Next<decltype(gethostbyname2)> next("gethostbyname2");
+  if (active_suspender() == nullptr && !next.is_borrowed()) return next(name, family);
   return find_own_host([&](auto... rest) { return gethostbyname2_r(name, family, rest...); });
 }
 
 COROBOOK_NAME_HOOK hostent* gethostbyaddr(const void* address, socklen_t length, int family) {
-  static auto* const next = original<decltype(gethostbyaddr)>("gethostbyaddr");
-  if (active_suspender() == nullptr) return next(address, length, family);
+  static const Next<decltype(gethostbyaddr)> next("gethostbyaddr");
+  if (active_suspender() == nullptr && !next.is_borrowed()) return next(address, length, family);
   return find_own_host(
       [&](auto... rest) { return gethostbyaddr_r(address, length, family, rest...); });
 }

@@ -1,0 +1,82 @@
+// Descriptors and runners for the tests of the hooks.
+#pragma once
+
+#include "tests/runs.hpp"
+
+#include <corobook/detail/descriptor.hpp>
+#include <corobook/detail/socket.hpp>
+#include <corobook/hooks.hpp>
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+#include <string>
+
+namespace blocking {
+
+using namespace runs;
+using co::detail::Address;
+using co::detail::Descriptor;
+
+// Two ends that are connected. For a pipe, `near` is the one to read.
+struct Pair {
+  Descriptor near;
+  Descriptor far;
+};
+
+inline Pair socket_pair(int type = SOCK_STREAM) {
+  std::array<int, 2> ends{};
+  REQUIRE(::socketpair(AF_UNIX, type, 0, ends.data()) == 0);
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+inline Pair pipe_pair() {
+  std::array<int, 2> ends{};
+  REQUIRE(::pipe(ends.data()) == 0);
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+inline Descriptor listener() {
+  return co::detail::listen_on("127.0.0.1", 0, co::detail::Blocking::yes);
+}
+
+inline int connect_to(int fd, const Descriptor& server) {
+  const Address address = Address::of_socket(server.get());
+  return ::connect(fd, address.data(), address.size());
+}
+
+inline Pair tcp_pair() {
+  const Descriptor server = listener();
+  Descriptor near(::socket(AF_INET, SOCK_STREAM, 0));
+  REQUIRE(connect_to(near.get(), server) == 0);
+  return {std::move(near), Descriptor(::accept(server.get(), nullptr, nullptr))};
+}
+
+inline void put(const Descriptor& to, const std::string& text) {
+  REQUIRE(::write(to.get(), text.data(), text.size()) == static_cast<ssize_t>(text.size()));
+}
+
+inline void set_timeout(const Descriptor& socket, int option, long milliseconds) {
+  const timeval limit{milliseconds / 1000, milliseconds % 1000 * 1000};
+  REQUIRE(::setsockopt(socket.get(), SOL_SOCKET, option, &limit, sizeof limit) == 0);
+}
+
+// The errno of a call that failed, or 0.
+inline int failure_of(long result) { return result < 0 ? errno : 0; }
+
+inline co::JoinHandle<void> start_hooked(const co::SpawnOptions& options, Body body) {
+  return start(options, [body = std::move(body)] {
+    co::set_hooks_enabled(true);
+    body();
+  });
+}
+inline co::JoinHandle<void> start_hooked(Body body) { return start_hooked({}, std::move(body)); }
+
+inline void run_hooked(const Body& body) {
+  on_one_worker([&] { start_hooked(body).join(); });
+}
+
+}  // namespace blocking
