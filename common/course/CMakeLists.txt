@@ -12,7 +12,8 @@ build_type=${CMAKE_BUILD_TYPE}
 sanitize=${COROBOOK_SANITIZE}
 ucontext=$<$<BOOL:${COROBOOK_UCONTEXT}>:yes>
 options=$<FILTER:$<TARGET_PROPERTY:corobook,INTERFACE_COMPILE_OPTIONS>,INCLUDE,^-f>
-archives=$<TARGET_FILE:corobook_course>;$<TARGET_FILE:corobook_common>
+corobook_course=$<TARGET_FILE:corobook_course>
+corobook_common=$<TARGET_FILE:corobook_common>
 ")
 foreach(library IN ITEMS corobook_01 corobook_02 corobook_03 corobook_04 corobook)
   string(APPEND toolchain "${library}=$<TARGET_OBJECTS:${library}>\n")

@@ -40,6 +40,11 @@ def read_settings(build: Path) -> dict[str, list[str]]:
     return {name: list(filter(None, value.split(";"))) for name, _, value in lines}
 
 
+def libraries_for(runtime: int) -> list[str]:
+    """What a checker links that needs the runtime as far as that chapter, in order."""
+    return [*LIBRARIES[:runtime], "corobook_course", *(["corobook_common"] if runtime else [])]
+
+
 def cpu_of(build: Path) -> str:
     return read_settings(build).get("cpu", [platform.machine()])[0].replace("arm64", "aarch64")
 
@@ -53,7 +58,7 @@ class Toolchain:
         self.folder.mkdir(parents=True, exist_ok=True)
         with open(self.folder / "lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            self.build_libraries(LIBRARIES[:runtime])
+            self.build_libraries(libraries_for(runtime))
             self.compiler = [*self.settings["compiler"], "-std=c++20", "-pthread"]
             self.compiler += self.settings["options"]
             self.prelude = self.precompile()
@@ -63,10 +68,10 @@ class Toolchain:
 
     def build_libraries(self, libraries: list[str]) -> None:
         known = read_settings(self.build)
-        needed = [path for name in ["archives", *libraries] for path in known.get(name, [])]
+        needed = [path for name in libraries for path in known.get(name, [])]
         if not known or not all(Path(path).exists() for path in needed):
-            print("Building the library first. That takes a minute or so, once.", file=sys.stderr)
-        if not known:
+            print("Building the library first. That can take a minute, once.", file=sys.stderr)
+        if not all(name in known for name in libraries):
             cmake("-S", ROOT, "-B", self.build, "-DCOROBOOK_FETCH=OFF")
             known = read_settings(self.build)
         if known["sanitize"] or known["ucontext"]:
@@ -74,8 +79,7 @@ class Toolchain:
                 f"{shown(self.build)} is set up for a sanitizer or for ucontext, and the grader "
                 "needs an ordinary build: add BUILD=build/plain"
             )
-        targets = ["corobook_course", "corobook_common", *libraries]
-        cmake("--build", self.build, "--parallel", self.jobs, "--target", *targets)
+        cmake("--build", self.build, "--parallel", self.jobs, "--target", *libraries)
         self.settings = read_settings(self.build)
 
     def precompile(self) -> Path:
@@ -145,10 +149,10 @@ class Toolchain:
                 objects.append(self.shared_checker(exercise))
         # The shipped object is left out, so it cannot stand in for a function that is missing.
         replaced = {f"{name}.o" for name in files}
-        runtime = [path for name in LIBRARIES[: exercise.runtime] for path in self.settings[name]]
+        runtime = [path for name in libraries_for(exercise.runtime) for path in self.settings[name]]
         runtime = [path for path in runtime if Path(path).name not in replaced]
-        program = into / exercise.id
-        self.run_compiler([*objects, *runtime, *self.settings["archives"], "-ldl", "-o", program])
+        program = into / "program"
+        self.run_compiler([*objects, *runtime, "-ldl", "-o", program])
         return program
 
     def command(self, program: Path, argument: Optional[Path] = None) -> list[str]:

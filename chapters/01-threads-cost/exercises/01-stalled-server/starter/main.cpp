@@ -2,9 +2,8 @@
 #include "metered_server.hpp"
 #include "peers.hpp"
 
-#include <unistd.h>
-
 #include <cstdio>
+#include <cstdlib>
 
 int main() {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
@@ -13,10 +12,8 @@ int main() {
     course::Peer& polite = peers.connect();
     polite.send(std::string(name) + "\nhello");
     if (polite.receives("hello")) return static_cast<void>(std::printf("%s is answered\n", name));
-    std::printf("%s gets NO ANSWER, and every thread of process %d is asleep\n", name, ::getpid());
-    ::sleep(20);
-    std::printf("Giving up.\n");
-    ::_exit(1);
+    std::printf("%s gets NO ANSWER, and every other thread is asleep\n", name);
+    std::abort();  // A debugger stops here, with the threads as they are.
   };
 
   ask("ada");

@@ -1,0 +1,63 @@
+"""The instructor's commands."""
+
+import csv
+import json
+import re
+
+from catalogue import ROOT
+from tests.session import QUICK, QUICK_FILE, Session, answer_with, right_answer, write
+
+
+class GradingAClass(Session):
+    def test_no_submission_stops_the_others(self) -> None:
+        students = self.folder / "class"
+        write(students / "=1+1" / QUICK, answer_with("std::abort();"))
+        write(students / "broken" / QUICK, {QUICK_FILE: "nonsense"})
+        write(students / "huge" / QUICK, {QUICK_FILE: " " * 300_000})
+        write(students / "nothing", {})
+        write(students / "utf16" / QUICK, right_answer(), "utf-16")
+        write(students / 'Zoë "Z", B' / "work" / QUICK, right_answer(), "utf-8-sig", "\r\n")
+        write(students, {"late.zip": ""})
+        output = self.course(0, "grade-all", "--only", QUICK, students, "marks")
+        self.assertIn("not a sandbox", output)
+        self.assertIn("late.zip", output)
+
+        expected = {'Zoë "Z", B': "passed", "broken": "compile-error", "huge": "unreadable"}
+        expected |= {"nothing": "missing", "utf16": "unreadable"}
+        with open(self.folder / "marks/grades.csv", encoding="utf-8-sig", newline="") as file:
+            rows = {row["student"]: row["status"] for row in csv.DictReader(file)}
+        self.assertEqual(rows, {**expected, "'=1+1": "crashed"})
+        grades = json.loads((self.folder / "marks/grades.json").read_text())
+        self.assertEqual((grades["format"], grades["version"]), ("corobook-grades", 1))
+        results = {result["student"]: result["status"] for result in grades["results"]}
+        self.assertEqual(results, {**expected, "=1+1": "crashed"})
+
+    def test_one_students_folder_is_not_taken_for_a_class(self) -> None:
+        write(self.work / QUICK, right_answer())
+        self.assertIn("a folder for each student", self.course(2, "grade-all", self.work, "marks"))
+
+
+class Exporting(Session):
+    def test_a_folder_in_use_is_refused(self) -> None:
+        write(self.work, {"notes": "mine"})
+        self.assertIn("in use", self.course(2, "export", self.work))
+        self.assertIn("inside", self.course(2, "export", ROOT / "docs/copy"))
+
+    def test_the_copy_has_no_solution_and_still_grades(self) -> None:
+        copy = self.folder / "for students"
+        self.course(0, "export", copy)
+        self.assertEqual([*copy.rglob("solution"), *copy.glob(".git"), *copy.glob("work")], [])
+        for page in copy.glob("chapters/*/exercises/*/README.md"):
+            for link in re.findall(r"\]\(([^)#]+)", page.read_text()):
+                self.assertTrue((page.parent / link).exists(), f"{page} links to {link}")
+
+        def make(status: int, target: str) -> str:
+            return self.expect(status, ["make", target, "EX=01-descriptor"], copy)
+
+        self.assertIn("without the worked solutions", make(2, "solution"))
+        make(0, "exercise")
+        self.assertIn("BROKEN", make(2, "grade"))
+        write(copy / "work/01-descriptor", right_answer("01-descriptor"))
+        make(0, "grade")
+        make(0, "clean")
+        self.assertTrue((copy / "work/01-descriptor/descriptor.cpp").is_file())
