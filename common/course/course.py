@@ -79,7 +79,9 @@ def try_out(arguments: Arguments) -> int:
     folder = arguments.work / exercise.id
     work.read_answer(exercise, folder, cpu_of(arguments.build))
     if not exercise.rebuilt and not (folder / DEMONSTRATION).exists():
-        raise CourseError(f"write a program that uses your class in {shown(folder / DEMONSTRATION)}")
+        raise CourseError(
+            f"write a program that uses your class in {shown(folder / DEMONSTRATION)}"
+        )
     tools = Toolchain(arguments.build, arguments.jobs, exercise.runtime)
     if not exercise.rebuilt:
         return trying.run_demonstration(tools, exercise, folder)

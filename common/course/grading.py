@@ -57,7 +57,10 @@ def verdict(ending: Ending, record: Record, files: Files, seconds: float) -> tup
     if record.failure:
         return "failed", record.failure
     if ending.timed_out:
-        return "timed-out", f"still running after {seconds:g} s: an endless loop, or an endless wait"
+        return (
+            "timed-out",
+            f"still running after {seconds:g} s: an endless loop, or an endless wait",
+        )
     if ending.status in (-signal.SIGILL, -signal.SIGTRAP) and unwritten(files):
         return "crashed", f"it reached a trap. Still to be written: {unwritten(files)}"
     if ending.status < 0:
@@ -81,7 +84,9 @@ def grade_files(
         try:
             program = tools.program(exercise, files, origin, folder, debug=keep is not None)
         except CompileError as error:
-            return Grade("compile-error", "it does not build", output=excerpt(str(error), slice(40)))
+            return Grade(
+                "compile-error", "it does not build", output=excerpt(str(error), slice(40))
+            )
         if keep:
             keep.parent.mkdir(exist_ok=True)
             keep.unlink(missing_ok=True)  # A debugger may still be running the last one.
@@ -94,7 +99,9 @@ def grade_files(
     held, rest = record.properties[: record.passed], record.properties[record.passed :]
     steps = [excerpt(step, slice(1)) for step in record.steps]
     output = excerpt(ending.output, slice(5) if ending.flooded else slice(-25, None))
-    return Grade(status, excerpt(reason, slice(40)), held, "".join(rest[:1]), rest[1:], steps, output)
+    return Grade(
+        status, excerpt(reason, slice(40)), held, "".join(rest[:1]), rest[1:], steps, output
+    )
 
 
 def grade_folder(

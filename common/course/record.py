@@ -21,7 +21,9 @@ def read_record(path: Path) -> Record:
     if not path.is_file() or path.stat().st_size != LAYOUT.size:
         return Record()
     count, passed, steps, _, *texts = LAYOUT.unpack(path.read_bytes())
-    failure, scenario, *lines = [text.partition(b"\0")[0].decode(errors="replace") for text in texts]
+    failure, scenario, *lines = [
+        text.partition(b"\0")[0].decode(errors="replace") for text in texts
+    ]
     first = max(0, steps - LINES)
     opening = ([scenario] if scenario else []) + ([f"({first:,} earlier steps)"] if first else [])
     latest = [lines[LINES + number % LINES] for number in range(first, steps)]

@@ -72,7 +72,9 @@ def compare(tools: Toolchain, exercise: Exercise, files: Files) -> int:
     copy, builds = tools.folder / "source", {"Ours": tools.build, "Yours": tools.folder / "yours"}
     mirror(copy, {path: files[path.name] for path in exercise.shipped_files(tools.cpu)})
     need = [str(ROOT / "common/scripts/need-packages"), "doctest-dev:header=doctest/doctest.h"]
-    subprocess.run([*need, "libbenchmark-dev:header=benchmark/benchmark.h"], env=plain_environment())
+    subprocess.run(
+        [*need, "libbenchmark-dev:header=benchmark/benchmark.h"], env=plain_environment()
+    )
     print("Building the chapter on our version and on yours. The first time takes a few minutes.")
     alike = [
         f"-DCMAKE_{variable}={';'.join(tools.settings[name])}"
@@ -103,7 +105,9 @@ def compare(tools: Toolchain, exercise: Exercise, files: Files) -> int:
         raise CourseError(f"none of the benchmarks {exercise.benchmark!r} could run here")
     print(f"\n{'benchmark':<36}{'ours, ns':>16}{'yours, ns':>16}{'yours/ours':>12}")
     for name in (name for name in ours if name in yours):
-        print(f"{name:<36}{ours[name]:>16,.1f}{yours[name]:>16,.1f}{yours[name] / ours[name]:>12.2f}")
+        print(
+            f"{name:<36}{ours[name]:>16,.1f}{yours[name]:>16,.1f}{yours[name] / ours[name]:>12.2f}"
+        )
     print("\nEach figure is from one run, so take a small difference for noise.")
     print(f"Your server is {shown(builds['Yours'] / 'bin' / exercise.chapter.name)}.")
     return status

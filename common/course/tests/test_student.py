@@ -50,7 +50,12 @@ class Starting(Session):
 
     def test_make_takes_an_id_as_text(self) -> None:
         made = self.folder / "made"
-        for text in (f"$(shell touch '{made}')", f"`touch '{made}'`", f"\"; touch '{made}'; \"", "-h"):
+        for text in (
+            f"$(shell touch '{made}')",
+            f"`touch '{made}'`",
+            f"\"; touch '{made}'; \"",
+            "-h",
+        ):
             output = self.expect(2, ["make", "hint", f"BUILD={BUILD}", f"EX={text}"], ROOT)
             self.assertIn("there is no exercise", output)
             self.assertFalse(made.exists())

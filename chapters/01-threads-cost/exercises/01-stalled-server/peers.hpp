@@ -23,7 +23,8 @@ class Peer {
 
   // Never waits. Gives how many bytes the socket took.
   std::size_t send(const std::string& bytes) {
-    const auto sent = ::send(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    const auto sent =
+        ::send(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     return sent > 0 ? static_cast<std::size_t>(sent) : 0;
   }
 

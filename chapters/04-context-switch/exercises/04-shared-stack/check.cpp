@@ -36,7 +36,8 @@ class Crowd {
     step("coroutine %zu is resumed, and suspends %zu frames deep", number, depth);
     depth_ = depth;
     coroutines_[number].resume();
-    require(latest_ == number, "coroutine %zu ran instead, on frames that are not its own", latest_);
+    require(latest_ == number, "coroutine %zu ran instead, on frames that are not its own",
+            latest_);
   }
   void resume_all(std::size_t depth) {
     for (std::size_t number = 0; number < coroutines_.size(); ++number) resume(number, depth);

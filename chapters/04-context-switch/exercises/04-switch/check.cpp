@@ -62,7 +62,8 @@ void hand_back(void* value) {
           "the coroutine is not running on its own stack");
   require(frame % 16 == 0, "the coroutine's stack is not aligned as the ABI demands");
   step("the coroutine runs, and switches back");
-  require(switch_with(hand_over<1>, &tokens[1]) == &tokens[2], "its switch does not return the value handed over");
+  require(switch_with(hand_over<1>, &tokens[1]) == &tokens[2],
+          "its switch does not return the value handed over");
   switch_with(hand_over<1>, &tokens[3]);
 }
 

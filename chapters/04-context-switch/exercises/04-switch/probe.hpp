@@ -1,4 +1,5 @@
 // Calls a function with known values in all the registers that the ABI makes it keep.
+// With it is the least that starts a coroutine, so that the checker needs no library.
 #pragma once
 
 #include <array>
@@ -29,6 +30,9 @@ call_with_registers:
         pop     %\register
         .endr
         ret
+
+corobook_start:
+        call    *%rbx
 )");
 
 #else
@@ -53,6 +57,9 @@ call_with_registers:
         ldr     \register, [sp], #16
         .endr
         ret
+
+corobook_start:
+        blr     x19
 )");
 
 #endif

@@ -98,9 +98,10 @@ void near_the_limit() {
 extern "C" int madvise(void* address, std::size_t size, int what) noexcept {
   if (what != 102) return static_cast<int>(::syscall(SYS_madvise, address, size, what));
   if (protection != Protection::counted) {
-    step("  madvise(MADV_GUARD_INSTALL) %s", advice == Advice::refused   ? "fails with EINVAL"
-                                             : advice == Advice::ignored ? "gives 0, and does nothing"
-                                                                         : "works");
+    step("  madvise(MADV_GUARD_INSTALL) %s", advice == Advice::refused ? "fails with EINVAL"
+                                             : advice == Advice::ignored
+                                                 ? "gives 0, and does nothing"
+                                                 : "works");
   }
   if (advice == Advice::ignored) return 0;
   errno = EINVAL;

@@ -54,7 +54,8 @@ bool comes_true(const std::function<bool()>& condition);
 // Waits until every other thread sleeps.
 void settle();
 
-// Runs `body` in a copy of this process, which may fail() too. Gives the signal that ended it, or 0.
+// Runs `body` in a copy of this process, which may fail() too. Gives the signal that ended it, or
+// 0.
 int signal_from(const std::function<void()>& body);
 
 }  // namespace course
