@@ -55,7 +55,8 @@ void serve(const common::ServeOptions& options, const common::StopSignal& stop) 
   words.push_back(nullptr);
   if (::access(other.c_str(), X_OK) == 0) ::execvp(words.front(), words.data());
   const std::error_code error = co::detail::last_error();
-  co::detail::throw_error(error, "--backend ucontext needs " + other + " (`make steps-04` builds it)");
+  co::detail::throw_error(error,
+                          "--backend ucontext needs " + other + " (`make steps-04` builds it)");
 }
 
 void show_switches() {
@@ -93,7 +94,8 @@ void show_stacks() {
   common::Table table({"stack", "locals", "resident each", "a yield"});
   for (const std::size_t bytes : {64, 8192}) {
     for (const bool shared : {false, true}) {
-      table.add_row(measure_stacks({.count = count, .frame_bytes = bytes, .shared_stacks = shared}));
+      table.add_row(
+          measure_stacks({.count = count, .frame_bytes = bytes, .shared_stacks = shared}));
     }
   }
   table.print();

@@ -71,7 +71,9 @@ CHAPTER_04 = "chapters/04-context-switch"
 SWITCH = [
     (f"{CHAPTER_04}/include/corobook/detail/context_x86_64.hpp", "switch_context"),
     (f"{CHAPTER_04}/src/start_x86_64.S", "corobook_start"),
-] + [("common/book/recorders/switch.cpp", name) for name in ("scene", "resume", "suspend", "add_up")]
+] + [
+    ("common/book/recorders/switch.cpp", name) for name in ("scene", "resume", "suspend", "add_up")
+]
 VIEWS = [
     View("machine", [("chapters/02-state-machine/steps/echo_machine.hpp", "EchoMachine::resume")]),
     View("loop", [], debugged=False),

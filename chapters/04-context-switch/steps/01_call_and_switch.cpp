@@ -38,7 +38,8 @@ int main() {
   std::puts("With a switch:");
   ::getcontext(&other_context);
   other_context.uc_stack.ss_sp = second_stack.low();
-  other_context.uc_stack.ss_size = static_cast<std::size_t>(second_stack.top() - second_stack.low());
+  other_context.uc_stack.ss_size =
+      static_cast<std::size_t>(second_stack.top() - second_stack.low());
   other_context.uc_link = &main_context;  // Where to go when outer() returns.
   ::makecontext(&other_context, outer, 0);
 

@@ -1,6 +1,6 @@
 // Three things that a bare switch leaves behind in the thread, and that a Coroutine takes along.
-#include "hidden_state.hpp"
 #include "bare_coroutine.hpp"
+#include "hidden_state.hpp"
 
 #include <common/machine.hpp>
 #include <common/table.hpp>

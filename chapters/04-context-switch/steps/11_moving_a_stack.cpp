@@ -13,7 +13,7 @@ using Coroutine = book::BareCoroutine<book::PlainSwitch>;
 
 struct Locals {
   std::array<char, 16> text{};
-  const char* cursor = text.data();                              // A pointer.
+  const char* cursor = text.data();                               // A pointer.
   std::uintptr_t key = reinterpret_cast<std::uintptr_t>(cursor);  // A number. It must not change.
 };
 

@@ -49,7 +49,8 @@ inline void print_switch_times() {
     table.add_row({name, timer.each()});
   });
   table.print();
-  if (!ships_assembly) std::puts("Skipped: the assembly that this CPU or this build does not have.");
+  if (!ships_assembly)
+    std::puts("Skipped: the assembly that this CPU or this build does not have.");
 }
 
 }  // namespace book

@@ -38,7 +38,8 @@ TEST_CASE("the server on ucontext keeps its other options") {
 }
 
 TEST_CASE("the demonstration runs on the switch that was asked for") {
-  const auto result = common::run_command(common::built_program(program, {"--backend", "ucontext"}));
+  const auto result =
+      common::run_command(common::built_program(program, {"--backend", "ucontext"}));
   INFO(result.output);
   CHECK(result.succeeded());
   CHECK(result.printed("on the ucontext switch"));

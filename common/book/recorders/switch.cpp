@@ -36,7 +36,6 @@ void add_up(void* first) {
 }
 
 int main() {
-  corobook::detail::prepare_context(coro_ctx, coro_stack.data(),
-                                    &coro_stack[4096], add_up);
+  corobook::detail::prepare_context(coro_ctx, coro_stack.data(), &coro_stack[4096], add_up);
   return scene() == 24 ? 0 : 1;
 }
