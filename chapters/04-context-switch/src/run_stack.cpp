@@ -85,6 +85,14 @@ RunStackSet::RunStackSet(StackAllocator& allocator, std::size_t count, std::size
   relay_.hidden.floats.save();
 }
 
+// Not by way of the thread's cache, which may outlive the allocator.
+RunStackSet::~RunStackSet() {
+  Stack& stack = *std::exchange(relay_.stack, nullptr);
+  if (relay_.extras != nullptr) forget_coroutine(relay_.extras->sanitizer);
+  forget_frames(stack);
+  stack.owner->release(stack);
+}
+
 Stack& RunStackSet::join(std::thread::id thread) {
   const std::lock_guard lock(lock_);
   if (users_ == 0) {

@@ -157,6 +157,13 @@ TEST_CASE("fibers on one shared stack hand off to each other, sleep and join") {
   });
 }
 
+TEST_CASE("a run leaves nothing out of its pool, which may then be destroyed") {
+  StackPool pool;
+  book::run_unguarded([] { start({.shared_stacks = true}, co::yield).join(); },
+                      {.allocator = &pool});
+  CHECK(pool.in_use() == 0);
+}
+
 TEST_CASE("a shared stack stays with its thread") {
   on_workers({2}, [] {
     const co::SharedStacks stacks(1);

@@ -61,6 +61,7 @@ class RunStackSet : public std::enable_shared_from_this<RunStackSet> {
  public:
   /// Takes `count` stacks of `size` bytes from `allocator`.
   RunStackSet(StackAllocator& allocator, std::size_t count, std::size_t size);
+  ~RunStackSet();
 
   /// Deals the next stack to a coroutine that will run on `thread`. Any thread.
   /// @throws std::logic_error if coroutines of another thread are using the set.
