@@ -38,6 +38,8 @@ class ThriftyAtomic {
   [[nodiscard]] T load(std::memory_order order = std::memory_order_seq_cst) const noexcept {
     return value_.load(order);
   }
+  /// The same as load().
+  operator T() const noexcept { return load(); }
   /// Writes it.
   void store(T next, std::memory_order order = std::memory_order_seq_cst) noexcept {
     if (order == std::memory_order_seq_cst && is_only_thread()) return replace_with(next);
