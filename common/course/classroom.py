@@ -56,14 +56,14 @@ def grade_all(
     rows, results = [], []
     pool = ThreadPoolExecutor(tools.jobs)
     try:
-        grades = pool.map(lambda job: grade_submission(tools, *job, seconds), jobs)
+        grades = pool.map(lambda job: grade_submission(tools, job[0], job[1], seconds), jobs)
         for (student, exercise), grade in zip(jobs, grades):
             name = student.name.encode(errors="backslashreplace").decode()
             if grade.status != "missing":
                 print(f"{name!r:<24} {exercise.id:<18} {grade.status}", flush=True)
             who = {"student": name, "exercise": exercise.id, "kind": exercise.kind}
             results.append({**who, **dataclasses.asdict(grade)})
-            score = [len(grade.held), grade.total] if grade.total else [0, ""]
+            score = (len(grade.held), grade.total or "")
             reason = grade.reason.partition("\n")[0]
             rows.append([*who.values(), grade.status, *score, grade.broken, reason])
     finally:

@@ -149,19 +149,19 @@ def parse() -> Arguments:
     commands = parser.add_subparsers(dest="command", required=True)
     made = {}
     for name, action, operands, text in [
-        ("list", list_exercises, [], "list the exercises, with progress"),
-        ("start", start, ["id"], "put a statement and a starter in the work folder"),
-        ("hint", hint, ["id"], "show one more hint"),
-        ("grade", grade, ["id"], "check the work"),
-        ("try", try_out, ["id"], "run the exercise's program, or the real ones on a rebuild"),
-        ("solution", show_solution, ["id"], "show the worked solution"),
-        ("grade-all", grade_all, ["submissions", "out"], "grade a class; this is no sandbox"),
-        ("export", export, ["out"], "copy the book without the worked solutions"),
-        ("prove", prove_exercises, [], "grade the starters, the solutions and their mistakes"),
+        ("list", list_exercises, "", "list the exercises, with progress"),
+        ("start", start, "id", "put a statement and a starter in the work folder"),
+        ("hint", hint, "id", "show one more hint"),
+        ("grade", grade, "id", "check the work"),
+        ("try", try_out, "id", "run the exercise's program, or the real ones on a rebuild"),
+        ("solution", show_solution, "id", "show the worked solution"),
+        ("grade-all", grade_all, "submissions out", "grade a class; this is no sandbox"),
+        ("export", export, "out", "copy the book without the worked solutions"),
+        ("prove", prove_exercises, "", "grade the starters, the solutions and their mistakes"),
     ]:
         made[name] = commands.add_parser(name, help=text, description=text)
         made[name].set_defaults(action=action)
-        for operand in operands:
+        for operand in operands.split():
             made[name].add_argument(operand)
     made["grade-all"].add_argument("--only", default="", help="ids, separated by spaces")
     made["prove"].add_argument("ids", nargs="*", help="all of them, if none is named")

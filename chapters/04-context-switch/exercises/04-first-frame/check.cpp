@@ -11,10 +11,10 @@
 // The entry function. It hands on the stack and frame pointers before a prologue can change them.
 extern "C" void record_entry(void*);
 #ifdef __x86_64__
-asm(".text\nrecord_entry:\n mov %rsp, %rsi\n mov %rbp, %rdx\n jmp entered");
+asm(".text\n.globl record_entry\nrecord_entry:\n mov %rsp, %rsi\n mov %rbp, %rdx\n jmp entered");
 constexpr std::uintptr_t pushed_by_call = 8;
 #else
-asm(".text\n.p2align 2\nrecord_entry:\n mov x1, sp\n mov x2, x29\n b entered");
+asm(".text\n.globl record_entry\n.p2align 2\nrecord_entry:\n mov x1, sp\n mov x2, x29\n b entered");
 constexpr std::uintptr_t pushed_by_call = 0;
 #endif
 

@@ -31,6 +31,7 @@ call_with_registers:
         .endr
         ret
 
+        .globl  corobook_start
 corobook_start:
         call    *%rbx
 )");
@@ -58,6 +59,7 @@ call_with_registers:
         .endr
         ret
 
+        .globl  corobook_start
 corobook_start:
         blr     x19
 )");
