@@ -90,19 +90,23 @@ void with_patterns(int side) {
   }
 }
 
-// It calls nothing, so the compiler may keep `words` below the stack pointer.
-[[gnu::noinline]] int sum_in_leaf(int side) {
-  volatile long words[15];
-  for (volatile long& word : words) word = 1;
+// It calls nothing, so the compiler may keep `words` below the stack pointer. It keeps nothing in a
+// register, so that a fault in the clobber list does not show up here.
+template <int side, std::size_t... index>
+void switch_in_leaf(void* /*unused*/) {
+  volatile long words[sizeof...(index)];
+  ((words[index] = 1), ...);
   leave(side);
-  int intact = 0;
-  for (const volatile long& word : words) intact += word == 1 ? 1 : 0;
-  return intact;
+  parcel = ((words[index] == 1) && ...) ? &parcel : nullptr;
 }
 
 void with_red_zone(int side) {
   step("side %d switches in a function that calls no other", side);
-  require(sum_in_leaf(side) == 15, "the function's variables were overwritten");
+  const auto leaf = [side]<std::size_t... index>(std::index_sequence<index...>) {
+    return side == 0 ? switch_in_leaf<0, index...> : switch_in_leaf<1, index...>;
+  }
+  (std::make_index_sequence<16>());
+  require(switch_with(leaf, nullptr) != nullptr, "the function's variables were overwritten");
 }
 
 // A frame of variable size can be left only by way of the frame pointer.
@@ -172,7 +176,7 @@ int main(int argc, char** argv) {
        {"every callee-saved register is kept", [] { on_both_sides(with_patterns); }},
        {"the frame pointer is kept", [] { on_both_sides(with_frame_pointer); }},
        {"nothing is written below the stack pointer", [] { on_both_sides(with_red_zone); }},
-       {"the compiler knows that memory changes", [] { on_both_sides(with_memory); }},
        {"values in any register survive an inlined switch",
-        [] { on_both_sides(with_live_values); }}});
+        [] { on_both_sides(with_live_values); }},
+       {"the compiler knows that memory changes", [] { on_both_sides(with_memory); }}});
 }
