@@ -9,6 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 OPENING = re.compile(r"# (.+)\n\n\*\*(Rebuild|Extend|Diagnose)\*\*, about (\d+) minutes\.")
 HINT = re.compile(r"<summary>Hint \d+</summary>\s*(.*?)\s*</details>", re.S)
+LINK = re.compile(r"\]\(([\w./-]*[./][\w./-]*)(?=[)#])")  # To a file. A lambda is none.
 SOLUTION_LINK = re.compile(r"\n.*\]\(solution/README\.md\).*\n")
 LARGEST_FILE = 256 * 1024
 

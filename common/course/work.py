@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from catalogue import CourseError, Exercise, Files, read_text, shown
+from catalogue import LINK, CourseError, Exercise, Files, read_text, shown
 from starters import DEMONSTRATION, starter
 
 VERSION = 1
@@ -46,7 +46,7 @@ def statement_for(exercise: Exercise, folder: Path) -> str:
     def moved(link: re.Match[str]) -> str:
         return f"]({os.path.relpath(exercise.folder / link[1], folder).replace(' ', '%20')}"
 
-    text = re.sub(r"\]\((?!\w+:)([^)#]+)", moved, exercise.statement.partition("\n## Hints")[0])
+    text = LINK.sub(moved, exercise.statement.partition("\n## Hints")[0])
     return f"{text}\n`make hint EX={exercise.id}` gives one hint at a time.\n"
 
 

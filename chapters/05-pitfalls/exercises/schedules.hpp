@@ -27,7 +27,7 @@ class Cast {
       try {
         fibers_.front().join();
       } catch (const corobook::Cancelled&) {
-        step("a fiber has ended with Cancelled");
+        if (corobook::cancel_requested()) throw;  // It is run() that ends us, after a deadlock.
       }
     }
   }

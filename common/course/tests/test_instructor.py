@@ -2,9 +2,8 @@
 
 import csv
 import json
-import re
 
-from catalogue import ROOT
+from catalogue import LINK, ROOT
 from tests.session import QUICK, QUICK_FILE, Session, answer_with, right_answer, write
 
 
@@ -48,7 +47,7 @@ class Exporting(Session):
         self.course(0, "export", copy)
         self.assertEqual([*copy.rglob("solution"), *copy.glob(".git"), *copy.glob("work")], [])
         for page in copy.glob("chapters/*/exercises/*/README.md"):
-            for link in re.findall(r"\]\(([^)#]+)", page.read_text()):
+            for link in LINK.findall(page.read_text()):
                 self.assertTrue((page.parent / link).exists(), f"{page} links to {link}")
 
         def make(status: int, target: str) -> str:

@@ -2,8 +2,9 @@
 
 import json
 
-from catalogue import ROOT, Files, all_exercises, find
+from catalogue import LINK, ROOT, Files, all_exercises, find
 from tests.session import BUILD, QUICK, QUICK_FILE, Session, answer_with, right_answer, write
+from work import statement_for
 
 
 class Starting(Session):
@@ -41,6 +42,14 @@ class Starting(Session):
             self.assertEqual([hint for hint in hints if hint in output], hints[:count])
         self.course(0, "start", QUICK)
         self.assertNotIn(hints[0], (self.work / QUICK / "README.md").read_text())
+
+    def test_a_copied_statement_has_the_same_code_and_links_that_work(self) -> None:
+        folder = ROOT / "chapters"
+        for each in all_exercises():
+            copied = statement_for(each, folder)
+            self.assertEqual(copied.split("```")[1::2], each.statement.split("```")[1::2])
+            for link in LINK.findall(copied):
+                self.assertTrue((folder / link).exists(), f"{each.id} links to {link}")
 
     def test_an_unknown_id_lists_the_near_ones(self) -> None:
         for wanted in ("03-timing-weel", "wheel", "03"):
@@ -128,7 +137,7 @@ class Grading(Session):
         for exercise, symptom in {
             "01-stalled-server": "NO ANSWER",
             "02-dangling-frame": "after it had been destroyed",
-            "05-deadlock": "deadlock",
+            "05-deadlock": "Tuesday\ncorobook: deadlock",
             "05-overflow": "stack overflow",
         }.items():
             self.course(0, "start", exercise)

@@ -94,7 +94,10 @@ void circles(Random& random) {
 void slow_clerk(Random& random) {
   Day day(random);
   day.statement_ms = 100;
-  for (int count = 0; count < 20; ++count) day.pay(0, 1, 1);
+  for (int count = 0; count < 20; ++count) {
+    const std::size_t from = 2 * random.below(2);
+    day.pay(from, from + 1, 1);
+  }
   day.end(20);
 }
 

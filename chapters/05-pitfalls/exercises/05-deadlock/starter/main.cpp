@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 using Payments = std::vector<std::pair<std::size_t, std::size_t>>;
 
 void work(const Payments& payments) {
-  course::Bank bank(3, 100, {[] { co::sleep_for(1ms); }, [](auto, auto) { co::sleep_for(10ms); }});
+  course::Bank bank(4, 100, {[] { co::sleep_for(1ms); }, [](auto, auto) { co::sleep_for(10ms); }});
   std::vector<co::JoinHandle<bool>> customers;
   for (const auto& payment : payments) {
     const auto name = std::to_string(payment.first) + " pays " + std::to_string(payment.second);
@@ -42,6 +42,7 @@ bool day(const char* name, const Payments& payments) {
 
 int main() {
   const bool monday = day("Monday", {{0, 1}, {1, 2}, {2, 0}});
-  const bool tuesday = day("Tuesday", Payments(5, {0, 1}));
+  const bool tuesday =
+      day("Tuesday", {{0, 1}, {2, 3}, {0, 1}, {2, 3}, {0, 1}, {2, 3}, {0, 1}, {2, 3}});
   return monday && tuesday ? 0 : 1;
 }
