@@ -240,8 +240,6 @@ def suspended_frames(block: Structure) -> Iterator[Any]:
     names = list(registers) + kept
     lowest, top = block["lowest"], block.follow("stack", "stack")["top"]
     shift = 0 if block.read("in_place", 1) else block["saved"] - lowest
-    if not any(read(address + shift) for address in range(max(lowest, top - 512), top, WORD)):
-        raise gdb.GdbError(LOST_STACK)
     for _ in range((top - lowest) // WORD):  # No more frames than that can fit.
         registers = {n: v + shift if lowest <= v <= top else v for n, v in registers.items()}
         with SPLICE.frame_with(registers) as frame:
@@ -287,6 +285,12 @@ def place_kept() -> Iterator[None]:
         gdb.execute(f"select-frame level {level}")
 
 
+def stack_is_lost(block: Structure) -> bool:
+    """A stack in use has return addresses near its top. One that gcore gave up on is all zeros."""
+    top = block.follow("stack", "stack")["top"]
+    return not any(read(address) for address in range(top - 512, top, WORD))
+
+
 def print_backtrace(fiber: Fiber, full: bool) -> None:
     running = fiber.has_thread()
     print(f"Fiber {label_of(fiber.block)}: {fiber.row()[-1] or fiber.state()}")
@@ -298,8 +302,10 @@ def print_backtrace(fiber: Fiber, full: bool) -> None:
         if innermost.address != fiber.block.address:
             print(("In" if block is innermost else "Resumed by") + f" {label_of(block)}:")
         on_thread = running and block is innermost
-        if not on_thread and not block.read("in_place", 1):
+        if not block.read("in_place", 1):
             print("(Copied off a shared stack. Pointers to its variables lead to another's.)")
+        elif stack_is_lost(block):
+            raise gdb.GdbError(LOST_STACK)
         with place_kept():
             frames = running_frames(fiber.thread_id) if on_thread else suspended_frames(block)
             for number, frame in enumerate(frames):

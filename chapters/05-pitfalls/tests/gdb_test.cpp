@@ -112,7 +112,7 @@ TEST_CASE("the same from a core file that gcore wrote") {
     }
     const std::string output = folder.examine_core();
     // Whether gcore copes with guard regions depends on its version. If not, the user is told why.
-    const bool lost = count_of("COROBOOK_GUARD=mprotect", backtrace_of(2, output)) != 0;
+    const bool lost = count_of("COROBOOK_GUARD=mprotect", backtrace_of(1, output)) != 0;
     if (guard == "mprotect" || !lost) check_shop(output);
     CHECK(count_of("#3 \"auditor\" ", output) != 0);
   }
