@@ -226,6 +226,11 @@ def registers_of(frame: Any, names: list[str]) -> Registers:
     }
 
 
+def copied_bytes(in_use: int) -> int:
+    """How much of a shared stack's top is in the buffer. See live_bytes in run_stack.cpp."""
+    return in_use if in_use < 512 else (in_use + 63) // 64 * 64
+
+
 def suspended_frames(block: Structure) -> Iterator[Any]:
     """The frames of a suspended coroutine, each valid until the next is asked for.
 
@@ -239,7 +244,7 @@ def suspended_frames(block: Structure) -> Iterator[Any]:
     kept = ["r12", "r13", "r14", "r15"] if "rip" in registers else [f"x{n}" for n in range(20, 29)]
     names = list(registers) + kept
     lowest, top = block["lowest"], block.follow("stack", "stack")["top"]
-    shift = 0 if block.read("in_place", 1) else block["saved"] - lowest
+    shift = 0 if block.read("in_place", 1) else block["saved"] + copied_bytes(top - lowest) - top
     for _ in range((top - lowest) // WORD):  # No more frames than that can fit.
         registers = {n: v + shift if lowest <= v <= top else v for n, v in registers.items()}
         with SPLICE.frame_with(registers) as frame:
