@@ -38,9 +38,10 @@ long look_until(Suspender& suspender, std::span<pollfd> descriptors, TimePoint d
                 const sigset_t* mask, Look look) {
   constexpr std::chrono::milliseconds between_looks(10);
   if (suspender.turn_is_over()) suspender.yield();
-  for (Pacer pacer;;) {
+  Pacer pacer;
+  for (bool late = false;; late = now() >= deadline) {
     const long ready = result_of(look());
-    if (ready != 0 || now() >= deadline) return ready;
+    if (ready != 0 || late) return ready;
     const TimePoint until = mask != nullptr ? std::min(deadline, now() + between_looks) : deadline;
     const int error = pacer.wait(suspender, descriptors, until);
     if (error != 0 && error != ETIMEDOUT) return -error;
@@ -103,12 +104,12 @@ int sleep_for(Suspender& suspender, timespec length, timespec* left) {
 
 // The clock may be set back meanwhile, so it is read again after each sleep.
 int sleep_until(Suspender& suspender, clockid_t clock, const timespec& time) {
-  for (;;) {
+  for (bool slept = false;; slept = true) {
     timespec present{};
     ::clock_gettime(clock, &present);
     timespec length{time.tv_sec - present.tv_sec, time.tv_nsec - present.tv_nsec};
     if (length.tv_nsec < 0) length = {length.tv_sec - 1, length.tv_nsec + 1'000'000'000};
-    if (length.tv_sec < 0) return 0;
+    if (length.tv_sec < 0) return slept ? 0 : sleep_for(suspender, no_time, nullptr);
     if (const int error = sleep_for(suspender, length, nullptr)) return error;
   }
 }

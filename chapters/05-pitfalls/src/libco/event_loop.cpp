@@ -53,6 +53,8 @@ struct stCoEpoll_t {
   List<Waiter> polling;   // The waits for descriptors.
   List<Waiter> sleeping;  // The waits that only a deadline can end.
   bool is_running = false;
+  std::shared_ptr<stCoEpoll_t> self;  // The thread's share in it.
+  std::atomic<bool> thread_has_ended{false};
 };
 
 namespace corobook::libco {
@@ -68,15 +70,24 @@ void renew_after_fork() {
   WakeList().add_all(thread_loop->polling, Outcome::ready);
 }
 
+void leave_loop(void* /*value*/) {
+  const auto last = std::move(std::exchange(thread_loop, nullptr)->self);
+  last->thread_has_ended.store(true);
+}
+
 // A key's destructor does not run for the main thread, whose static objects may own coroutines.
 stCoEpoll_t& need_loop() {
   static const pthread_key_t key = [] {
     pthread_key_t made{};
-    ::pthread_key_create(&made, [](void*) { delete std::exchange(thread_loop, nullptr); });
+    ::pthread_key_create(&made, leave_loop);
     ::pthread_atfork(nullptr, nullptr, renew_after_fork);
     return made;
   }();
-  if (thread_loop == nullptr) ::pthread_setspecific(key, thread_loop = new stCoEpoll_t);
+  if (thread_loop == nullptr) {
+    const auto made = std::make_shared<stCoEpoll_t>();
+    made->self = made;
+    ::pthread_setspecific(key, thread_loop = made.get());
+  }
   return *thread_loop;
 }
 
@@ -103,6 +114,8 @@ int stCoRoutine_t::wait_in(List<Waiter>& queue, std::span<pollfd> descriptors, T
   stCoEpoll_t& events = need_loop();
   events.poller.open();
   Wait& task = *(waiting = new Wait(*this, descriptors));
+  home = std::this_thread::get_id();
+  task.events = events.self;
   task.loop = &events.loop;
   task.change_to(State::ready);
   task.change_to(State::running);
@@ -130,6 +143,10 @@ void stCoRoutine_t::drop_wait() noexcept {
   } else {
     task->routine = nullptr;  // It is queued, and the loop will delete it.
   }
+}
+
+bool stCoRoutine_t::is_expected() const noexcept {
+  return waiting != nullptr && !waiting->events->thread_has_ended.load();
 }
 
 int stCoRoutine_t::wait(std::span<pollfd> descriptors, TimePoint deadline) {

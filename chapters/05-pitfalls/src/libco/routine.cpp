@@ -47,9 +47,8 @@ stCoRoutine_t& at_rest(stCoRoutine_t* routine, const char* call) {
   if (routine->block == nullptr) refuse("the main coroutine");
   const detail::CoroutineBlock& block = *routine->block;
   if (block.resumer != nullptr) refuse("coroutine " + block.label() + ", which is running");
-  // One that has not started or has ended has nothing on any thread's loop or in its caches.
-  if (routine->home != std::this_thread::get_id() && block.started && !block.done()) {
-    refuse("coroutine " + block.label() + ", which belongs to another thread");
+  if (routine->home != std::this_thread::get_id() && routine->is_expected()) {
+    refuse("coroutine " + block.label() + ", which waits on another thread");
   }
   return *routine;
 }
@@ -81,7 +80,6 @@ int co_create(stCoRoutine_t** co, const stCoRoutineAttr_t* attr, pfn_co_routine_
 
 void co_resume(stCoRoutine_t* co) {
   stCoRoutine_t& routine = at_rest(co, "co_resume()");
-  routine.home = std::this_thread::get_id();
   routine.block->resume();
 }
 
@@ -95,6 +93,7 @@ void co_release(stCoRoutine_t* co) {
 }
 
 void co_reset(stCoRoutine_t* co) {
+  if (co != nullptr && co->block == nullptr) return;  // The main coroutine.
   stCoRoutine_t& routine = at_rest(co, "co_reset()");
   auto fresh = make_block(routine);
   fresh->hooked = routine.block->hooked;

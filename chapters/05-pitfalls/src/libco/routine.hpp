@@ -27,6 +27,7 @@ struct Wait : detail::Task {
 
   stCoRoutine_t* routine;  // Null if the wait has been abandoned.
   detail::DescriptorWait descriptors;
+  std::shared_ptr<stCoEpoll_t> events;  // A wait can outlive its thread.
 };
 
 // A name look-up on another thread. Both sides own it, as the coroutine may be released meanwhile.
@@ -77,6 +78,8 @@ struct stCoRoutine_t final : corobook::hooks::Suspender {
               std::span<pollfd> descriptors, TimePoint deadline);
   // Withdraws from the present wait, if there is one.
   void drop_wait() noexcept;
+  // Whether a thread that is still alive might resume it from its loop.
+  [[nodiscard]] bool is_expected() const noexcept;
 
   corobook::libco::PrivateData& need_data() {
     if (data == nullptr) data = std::make_unique<corobook::libco::PrivateData>();
@@ -87,9 +90,9 @@ struct stCoRoutine_t final : corobook::hooks::Suspender {
   void* argument = nullptr;
   std::size_t stack_size = 0;
   stShareStack_t* shared = nullptr;
-  std::thread::id home = std::this_thread::get_id();
   std::unique_ptr<corobook::detail::CoroutineBlock> block;  // Null for the main coroutine.
   Wait* waiting = nullptr;
+  std::thread::id home;  // The thread on which it last waited.
   std::shared_ptr<corobook::libco::Errand> errand;
   std::unique_ptr<corobook::libco::PrivateData> data;
 };

@@ -68,15 +68,14 @@ TEST_CASE("every sleep suspends, and none is early") {
                                  },
                                  [] {
                                    const auto time =
-                                       std::chrono::system_clock::now().time_since_epoch() + 200ms;
+                                       std::chrono::system_clock::now().time_since_epoch() + 4ms;
                                    const timespec end{time / 1s, (time % 1s) / 1ns};
                                    ::clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &end, nullptr);
                                  }};
   run_hooked([&] {
     for (const Body& sleep : sleeps) {
       const auto start = co::now();
-      // A loaded machine can use up so short a time before the call has looked at the clock.
-      CHECK((suspends(sleep) || suspends(sleep) || suspends(sleep)));
+      CHECK(suspends(sleep));
       CHECK(co::now() - start >= 3ms);
     }
   });

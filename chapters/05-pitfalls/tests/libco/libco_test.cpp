@@ -124,12 +124,14 @@ TEST_CASE("what libco leaves undefined is refused by name") {
   CHECK(throws_saying<Misuse>("null", [] { co_resume(nullptr); }));
   CHECK(throws_saying<Misuse>("at least one", [] { co_alloc_sharestack(0, 4096); }));
   CHECK(throws_saying<Misuse>("inside", [] { loop_until([] { return take_turns(), true; }); }));
-  const Routine suspended(co_yield_ct);
+  const Routine suspended([] { co_poll(nullptr, nullptr, 0, -1); });
+  std::optional<Routine> left_behind;  // Once its thread has ended, any other may release it.
   stCoEpoll_t* loop = co_get_epoll_ct();
   std::jthread([&] {
     CHECK(throws_saying<Misuse>("another thread", [&] { co_resume(suspended.handle); }));
     CHECK(throws_saying<Misuse>("this thread", [&] { co_eventloop(loop, nullptr, nullptr); }));
     finish(Routine([] { co_poll(co_get_epoll_ct(), nullptr, 0, 1); }));
+    left_behind.emplace([] { co_poll(nullptr, nullptr, 0, 60'000); });
   });
 }
 

@@ -1,7 +1,7 @@
 /// @file
 /// The interface of Tencent's libco, on this runtime. Link `corobook::libco`. C++11 or later.
 ///
-/// A coroutine, loop, condition or set of stacks belongs to the thread that uses it first. Nothing
+/// A loop, a condition, a set of stacks and a coroutine that waits belong to one thread. Nothing
 /// here suspends unless it says so. A misuse throws `std::logic_error`, and a lack of stacks or
 /// descriptors throws `std::system_error`. Each message names the cause.
 #pragma once
