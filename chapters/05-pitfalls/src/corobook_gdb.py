@@ -190,7 +190,7 @@ class Splice(Unwinder):  # type: ignore[misc]
         sp, pc = pending.read_register("sp"), pending.read_register("pc")
         if (int(sp), int(pc)) != self.newest:
             return None
-        # gdb takes a caller below its callee for a corrupt stack, so this frame claims to be lowest.
+        # To gdb a caller below its callee means a corrupt stack, so this frame claims to be lowest.
         info = pending.create_unwind_info(FrameId(gdb.Value(WORD).cast(sp.type), pc))
         for name, value in self.caller.items():
             info.add_saved_register(name, gdb.Value(value).cast(pending.read_register(name).type))
