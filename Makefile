@@ -1,5 +1,11 @@
 # A thin front to CMake. `make help` lists the targets; common/make/ holds more of them.
 
+# These are the user's text. Make must not expand them, and the shell sees them only as variables.
+override EX := $(value EX)
+override FROM := $(value FROM)
+override TO := $(value TO)
+export EX FROM TO
+
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_ARGS ?=

@@ -1,12 +1,6 @@
 # The course. docs/course.md describes the student's commands, and docs/teaching.md the others.
 .PHONY: have-python exercises exercise hint grade try solution grade-all export-course test-course
 
-# These are the user's text. Make must not expand them, and the shell sees them only as variables.
-override EX := $(value EX)
-override FROM := $(value FROM)
-override TO := $(value TO)
-export EX FROM TO
-
 COURSE := $(PYTHON) -B common/course/course.py --build "$(BUILD)" --jobs $(JOBS)
 
 have-python:

@@ -10,7 +10,7 @@ else()
   find_package(corobook 0.1 REQUIRED)
 endif()
 
-foreach(program echo overflow)
+foreach(program example echo overflow)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE corobook::corobook)
 endforeach()

@@ -1,4 +1,4 @@
-// The README's example, on a free port that it announces.
+// example.cpp, on a free port that it announces.
 #include <corobook/corobook.hpp>
 
 #include <cstdio>
