@@ -27,7 +27,7 @@ double mark_in(const std::string& row) {
 }
 
 // Not instrumented, or AddressSanitizer might keep the array off the stack.
-[[gnu::noinline, gnu::no_sanitize("address")]] void use_64_kib() {
+__attribute__((noinline, no_sanitize("address"))) void use_64_kib() {
   volatile char room[64 << 10];
   for (volatile char& byte : room) byte = 1;
 }
