@@ -27,8 +27,9 @@ void run_stage(void* value) {
 
 void symmetric() {
   Stage home;
-  std::array<Stage, 3> stages{{{'a', &stages[1]}, {'b', &stages[2]}, {'c', &home}}};
+  std::array<Stage, 3> stages{{{'a'}, {'b'}, {'c'}}};
   for (Stage& stage : stages) {
+    stage.next = &stage == &stages.back() ? &home : &stage + 1;
     Switch::prepare(stage.context, stage.stack.low(), stage.stack.top(), run_stage);
   }
   std::printf("symmetric:  main");
