@@ -20,7 +20,7 @@ void* add_up(void* step) {
   for (int sum = 0;;) {
     sum += *static_cast<int*>(step);
     std::printf("turn %d: sum %3d, at %s address\n", ++tally->turns, sum, place);
-    co_yield (co_self());
+    co_yield_ct();
   }
 }
 

@@ -329,6 +329,7 @@ TEST_CASE("poll, select and epoll_wait") {
     NOTE(::epoll_wait(epoll.get(), &event, 1, 2));
     ring_soon();
     NOTE(::epoll_wait(epoll.get(), &event, 1, -1));
+    stage.join();  // The other party uses the bell.
   });
 }
 

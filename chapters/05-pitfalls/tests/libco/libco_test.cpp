@@ -82,7 +82,8 @@ TEST_CASE("stack sizes are as libco has them") {
     stCoRoutineAttr_t attributes;
     attributes.stack_size = wanted;
     std::size_t size = 0;
-    Routine([&] { size = co::detail::this_thread().current->stack->size; }, &attributes);
+    const Routine probe([&] { size = co::detail::this_thread().current->stack->size; },
+                        &attributes);
     return size;
   };
   CHECK(stCoRoutineAttr_t().stack_size == 131072);
@@ -163,8 +164,8 @@ TEST_CASE("a coroutine that waits, or has been woken, can be released, reset or 
   int wakes = 0;
   const Body poll_once = [&] { co_poll(co_get_epoll_ct(), &wanted, 1, 2), ++wakes; };
   const Body wait_once = [&] { co_cond_timedwait(cond, -1), ++wakes; };
-  Routine{poll_once};
-  Routine{wait_once};
+  CHECK(!Routine(poll_once).done);
+  CHECK(!Routine(wait_once).done);
   {
     const Routine signalled(wait_once);
     co_cond_signal(cond);
@@ -196,7 +197,7 @@ TEST_CASE("hooked calls return to the resumer, on a shared stack too") {
       [&] {
         CHECK(!co_is_enable_sys_hook());
         co_enable_hook_sys();
-        Routine([] { CHECK(!co_is_enable_sys_hook()); });
+        CHECK(Routine([] { CHECK(!co_is_enable_sys_hook()); }).done);
         std::array<char, 3> bytes{};
         while (::read(pair.near.get(), bytes.data(), 2) < 0) REQUIRE(errno == EAGAIN);
         CHECK(std::string(bytes.data()) == "hi");
@@ -274,11 +275,11 @@ TEST_CASE("values, variables and listed environment variables are each coroutine
     co_enable_hook_sys();
     CHECK((co_getspecific(key) == nullptr && counter->value == 0 && !::getenv(names[0])));
     co_setspecific(key, word);
-    counter->value = word[0];
+    counter->value = static_cast<int>(std::strlen(word));
     ::setenv(names[0], word, 1), ::setenv(names[0], "not this", 0);
     ::setenv("COROBOOK_PUBLIC", word, 1);
     co_yield_ct();
-    CHECK((co_getspecific(key) == word && counter->value == word[0]));
+    CHECK((co_getspecific(key) == word && counter->value == static_cast<int>(std::strlen(word))));
     CHECK(std::string(::getenv(names[0])) == word);
     ::unsetenv(names[0]);
     CHECK(::getenv(names[0]) == nullptr);
@@ -311,14 +312,14 @@ TEST_CASE("an overflow is reported") {
   }
   const auto child = common::run_in_child([] {
     std::function<int()> deeper = [&] { return deeper() + deeper(); };
-    Routine([&] { deeper(); });
+    const Routine doomed([&] { deeper(); });
   });
   CHECK(child.printed("stack overflow"));
 }
 
 TEST_CASE("the example programs") {
   const auto output_of = [](const std::string& name) {
-    const auto result = common::run_command(common::built_program("steps/05-libco-" + name));
+    auto result = common::run_command(common::built_program("steps/05-libco-" + name));
     CHECK(result.succeeded());
     return result;
   };
