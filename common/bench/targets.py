@@ -48,6 +48,11 @@ TARGETS = [
     at_most(
         0.4, "Yield, 10,000 fibers ÷ Boost.Fiber's", "yield/corobook/10000", "yield/boost/10000"
     ),
+    Claim(
+        "Two fibers that yield from different code",
+        ratio("yield_unlike/corobook", "yield_unlike/boost"),
+        "×",
+    ),
     Claim("Allocations in a yield", figure_of("fiber_yield/assembly@allocations"), None, most=0),
     Claim(
         "System calls in a yield, with nothing to poll",
@@ -62,12 +67,22 @@ TARGETS = [
         "spawn_join/boost",
         "spawn_join/boost_dispatch",
     ),
+    Claim(
+        "The same ÷ Boost's with its default policy, which is ours",
+        ratio("spawn_join/corobook", "spawn_join/boost"),
+        "×",
+    ),
     at_most(
         0.3,
         "Channel round trip ÷ Boost.Fiber's",
         "channel/corobook",
         "channel/boost",
         "channel/boost_unbuffered",
+    ),
+    Claim(
+        "The same in a process that has had a second thread",
+        ratio("channel/corobook_threaded", "channel/boost", "channel/boost_unbuffered"),
+        "×",
     ),
     at_most(
         3.5,

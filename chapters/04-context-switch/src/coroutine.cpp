@@ -35,26 +35,35 @@ const char* CoroutineBlock::why_not_resumable() const noexcept {
   return nullptr;
 }
 
-[[gnu::noinline]] void CoroutineBlock::resume() {
+[[gnu::noinline]] Departure CoroutineBlock::begin_resume() {
   if (const char* reason = why_not_resumable()) [[unlikely]] {
     throw_misuse("cannot resume coroutine " + label() + ": " + reason);
   }
-  Environment& before = thread_environment != nullptr ? *thread_environment : this_thread();
-  resumer = before.current;
-  Environment& after = transfer(before, *this);
+  Environment& environment = thread_environment != nullptr ? *thread_environment : this_thread();
+  resumer = environment.current;
+  return depart(environment, *this);
+}
+
+[[gnu::noinline]] void CoroutineBlock::finish_resume(void* value) {
+  Environment& environment = arrive(value);
   if (done_) {
-    after.release_ghost();
+    environment.release_ghost();
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 }
 
-[[gnu::noinline]] void CoroutineBlock::suspend() {
+[[gnu::noinline]] Departure CoroutineBlock::begin_suspend() {
   Environment* environment = thread_environment;
   if (environment == nullptr || environment->current->resumer == nullptr) [[unlikely]] {
     throw_misuse("Coroutine::suspend() was called outside a Coroutine");
   }
   auto& self = static_cast<CoroutineBlock&>(*environment->current);
-  if (!self.unwinding_) transfer(*environment, *std::exchange(self.resumer, nullptr));
+  // One that is being destroyed may not leave, so it switches to itself.
+  return depart(*environment, self.unwinding_ ? self : *std::exchange(self.resumer, nullptr));
+}
+
+[[gnu::noinline]] void CoroutineBlock::finish_suspend(void* value) {
+  const auto& self = static_cast<CoroutineBlock&>(*arrive(value).current);
   // A destructor that suspends while an exception is on its way must not throw a second one.
   if (self.unwinding_ && std::uncaught_exceptions() == 0) throw Unwind{};
 }
@@ -85,10 +94,7 @@ ControlBlock& CoroutineBlock::live() noexcept {
 
 namespace corobook {
 
-void Coroutine::resume() {
-  if (block_ == nullptr) detail::throw_misuse("cannot resume a Coroutine that is empty");
-  block_->resume();
-}
+void Coroutine::refuse_empty() { detail::throw_misuse("cannot resume a Coroutine that is empty"); }
 
 std::uint64_t current_id() noexcept {
   const detail::Environment* environment = detail::existing_environment();

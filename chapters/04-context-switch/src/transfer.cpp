@@ -6,7 +6,7 @@ namespace corobook::detail {
 namespace {
 
 [[gnu::noinline]] void leave_for_good(ControlBlock& next) noexcept {
-  transfer(*thread_environment, next, /*last=*/true);
+  jump(depart(*thread_environment, next, /*last=*/true));
 }
 
 // The bottom frame of every coroutine. An optimiser turns its last call into a jump, so when the

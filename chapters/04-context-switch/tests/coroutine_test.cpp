@@ -182,6 +182,23 @@ TEST_CASE("destroying a coroutine releases what it owns exactly once") {
   });
 }
 
+TEST_CASE("a coroutine that is being destroyed cannot suspend its way out") {
+  on_both_kinds_of_stack([](const auto& options) {
+    int steps = 0;
+    coroutine(options, [&] {
+      try {
+        const OnExit suspends_while_unwinding([&] { Coroutine::suspend(), ++steps; });
+        Coroutine::suspend();
+      } catch (...) {
+        ++steps;
+      }
+      Coroutine::suspend();
+      steps = -1;
+    }).resume();
+    CHECK(steps == 2);
+  });
+}
+
 TEST_CASE("a backtrace ends at the coroutine's entry") {
   const int outside = depth_of_backtrace();
   int inside = 0;

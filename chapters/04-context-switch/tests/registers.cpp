@@ -87,16 +87,41 @@ void across_the_bare_switch() {
 
 void across_coroutines(const corobook::StackSharing& sharing) {
   Coroutine outer({.shared_stacks = sharing}, [sharing] {
-    Coroutine inner({.shared_stacks = sharing}, [] { hold_all_across(2000, Coroutine::suspend); });
+    Coroutine inner({.shared_stacks = sharing}, [] { hold_all_across(2000, [] { Coroutine::suspend(); }); });
     hold_all_across(1000, [&] { inner.resume(); });
     inner.resume();
   });
   outer.resume();
 }
 
+#ifdef __x86_64__
+// The attribute gives this one function registers that the switch's clobber list cannot name.
+template <class Switch>
+[[gnu::noinline, gnu::target("avx512f")]] void sum_in_wide_registers(int seed, Switch leave) {
+  using Wide = int __attribute__((vector_size(64)));
+  std::array<Wide, 28> sums{};
+  for (int round = 0; round < 2 * unknown; ++round) {
+#pragma GCC unroll 28
+    for (Wide& sum : sums) sum += seed * unknown;
+    leave();
+  }
+  for (const Wide& sum : sums) losses += sum[15] != 2 * seed ? 1 : 0;
+}
+
+void across_coroutines_with_more_registers() {
+  if (!__builtin_cpu_supports("avx512f")) return;
+  Coroutine other([] { sum_in_wide_registers(2000, [] { Coroutine::suspend(); }); });
+  sum_in_wide_registers(1000, [&] { other.resume(); });
+  other.resume();
+}
+#else
+void across_coroutines_with_more_registers() {}
+#endif
+
 void across_everything() {
   across_the_bare_switch();
   across_coroutines(false);
+  across_coroutines_with_more_registers();
   across_coroutines(corobook::SharedStacks(1));
 }
 

@@ -134,6 +134,7 @@ BENCHMARK(no_boost)->Name("switch/boost_context");
 BENCHMARK(no_boost)->Name("yield/boost")->Arg(2)->Arg(10'000);
 BENCHMARK(no_boost)->Name("spawn_join/boost");
 BENCHMARK(no_boost)->Name("spawn_join/boost_dispatch");
+BENCHMARK(no_boost)->Name("yield_unlike/boost");
 BENCHMARK(no_boost)->Name("channel/boost");
 BENCHMARK(no_boost)->Name("channel/boost_unbuffered");
 BENCHMARK(no_boost)->Name("mutex_free/boost");

@@ -48,7 +48,10 @@ class Coroutine {
 
   /// Runs the coroutine until it suspends or ends. If an exception ends it, rethrows that.
   /// @throws std::logic_error if it is done, or is running already.
-  void resume();
+  void resume() {
+    if (block_ == nullptr) refuse_empty();
+    block_->resume();
+  }
 
   /// Whether its function has returned or thrown. Does not suspend or throw.
   [[nodiscard]] bool done() const noexcept { return block_ == nullptr || block_->done(); }
@@ -64,6 +67,8 @@ class Coroutine {
   static void suspend() { detail::CoroutineBlock::suspend(); }
 
  private:
+  [[noreturn]] static void refuse_empty();
+
   struct UnwindAndDelete {
     void operator()(detail::CoroutineBlock* block) const noexcept {
       block->unwind();

@@ -49,6 +49,11 @@ void yield(benchmark::State& state) {
   for (auto& other : others) other.join();
 }
 
+void unlike_yields(benchmark::State& state) {
+  book::time_unlike_yields<boost::this_fiber::yield>(state,
+                                                     [](auto body) { return fibers::fiber(body); });
+}
+
 template <fibers::launch Policy>
 void spawn_and_join(benchmark::State& state) {
   fibers::pooled_fixedsize_stack stacks;
@@ -89,6 +94,7 @@ void free_mutex(benchmark::State& state) {
 
 BENCHMARK(context_switch)->Name("switch/boost_context");
 BENCHMARK(yield)->Name("yield/boost")->Apply(book::by_fibers);
+BENCHMARK(unlike_yields)->Name("yield_unlike/boost");
 BENCHMARK(spawn_and_join<fibers::launch::post>)->Name("spawn_join/boost");
 BENCHMARK(spawn_and_join<fibers::launch::dispatch>)->Name("spawn_join/boost_dispatch");
 BENCHMARK(channel<BufferedChannel>)->Name("channel/boost");

@@ -98,8 +98,10 @@ class Loop {
     return budget_ > 0 && next != nullptr && next->resume == kind ? &take_front() : nullptr;
   }
 
-  /// See ReadyQueue::second_of_many().
-  [[nodiscard]] const Task* second_of_many() const noexcept { return ready_.second_of_many(); }
+  /// A task that will run soon, if so many are ready that its memory is worth prefetching.
+  [[nodiscard]] const Task* second_of_many() const noexcept { return ready_.second_of_many(many_); }
+  /// Sets how many that is, which must be at least one.
+  void prefetch_above(std::size_t count) noexcept { many_ = count; }
 
   /// From now on resumes one task a turn, chosen by a generator that starts from `seed`.
   void shuffle_with(std::uint64_t seed) noexcept { shuffle_state_ = seed; }
@@ -136,6 +138,7 @@ class Loop {
   unsigned granted_ = 0;  // Resumes allowed in this turn.
   unsigned pace_ = 1;
   bool stopped_ = false;
+  std::size_t many_ = 256;
   std::size_t io_waiters_ = 0;
   std::uint64_t turns_ = 0;
   TimePoint turn_start_;

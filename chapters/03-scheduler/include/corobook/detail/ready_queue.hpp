@@ -37,9 +37,9 @@ class ReadyQueue {
   /// The task that pop() would give.
   [[nodiscard]] Task* front() const noexcept { return low_is_due() ? low_.front() : high_.front(); }
 
-  /// A hint for prefetching: the second high-priority task, if there are more than the cache holds.
-  [[nodiscard]] const Task* second_of_many() const noexcept {
-    return high_.size() > 256 ? high_.front()->next_in_queue : nullptr;
+  /// A hint for prefetching: the second high-priority task, if there are more than `many`.
+  [[nodiscard]] const Task* second_of_many(std::size_t many) const noexcept {
+    return high_.size() > many ? high_.front()->next_in_queue : nullptr;
   }
 
   /// Removes and returns the task whose turn it is, or gives null.

@@ -5,9 +5,11 @@
 /// that has run before and whose frames are where it left them, makes no call. All else is behind
 /// one branch: a first run, a shared stack with another occupant, an observer, a sanitizer.
 ///
-/// Use transfer() only in a function that is never inlined. Its callers then treat it as any other
-/// call, whatever registers their own compiler flags gave them. And since transfer() may call, that
-/// function keeps nothing below its stack pointer, where a shared stack's copy would miss it.
+/// It has three parts: depart(), jump() and arrive(). Your code never holds the jump bare. Either
+/// all three are in a function of the library that is never inlined, or the jump stands between two
+/// calls into the library. Both ways your compiler keeps nothing in a register that a call may
+/// change, even one that only a `target` attribute gave it, and nothing below the stack pointer,
+/// where a shared stack's copy would miss it.
 #pragma once
 
 #include <corobook/detail/environment.hpp>
@@ -28,7 +30,40 @@ ControlBlock& prepare_transfer(Environment& environment, ControlBlock& to) noexc
   }
 }
 
-/// Completes a switch, on the new stack. `value` is what the switch handed over.
+/// A switch of which only the jump is left to do.
+struct Departure {
+  Environment* environment;  ///< The thread's. Its current block is the one to go to.
+  ControlBlock* from;        ///< The block that is still running.
+};
+
+/// Begins a switch to `to`. The `last` switch of a coroutine saves less.
+[[gnu::always_inline]] inline Departure depart(Environment& environment, ControlBlock& to,
+                                               bool last = false) noexcept {
+  ControlBlock& from = *environment.current;
+  ControlBlock* next = &to;
+  check_sentinel(from);  // Before anybody is resumed whose frames it may have run over.
+  if (!to.in_place || environment.watched) [[unlikely]] {
+    next = &prepare_transfer(environment, to);
+  }
+  if (last) {
+    next->hidden.install(environment.thread);
+  } else {
+    from.hidden.exchange(environment.thread, next->hidden);
+  }
+  environment.current = next;
+  return {&environment, &from};
+}
+
+/// Changes stacks. Returns when something jumps back, with the value for arrive().
+[[gnu::always_inline]] inline void* jump(Departure departure) noexcept {
+  ControlBlock& to = *departure.environment->current;
+  if (departure.environment->sanitized) [[unlikely]] {
+    announce_thread(to.extras->sanitizer);
+  }
+  return switch_context(departure.from->context, to.context, departure.environment);
+}
+
+/// Completes a switch, on the new stack. Gives the environment of the thread that it is now on.
 [[gnu::always_inline]] inline Environment& arrive(void* value) noexcept {
   auto& environment = *static_cast<Environment*>(value);
   if (environment.sanitized) [[unlikely]] {
@@ -37,24 +72,10 @@ ControlBlock& prepare_transfer(Environment& environment, ControlBlock& to) noexc
   return environment;
 }
 
-/// Suspends the running coroutine and resumes `to`. Returns when something transfers back, with the
-/// environment of the thread on which that happened. The `last` switch of a coroutine saves less.
-[[gnu::always_inline]] inline Environment& transfer(Environment& environment, ControlBlock& to,
-                                                    bool last = false) noexcept {
-  ControlBlock& from = *environment.current;
-  ControlBlock* next = &to;
-  check_sentinel(from);  // Before anybody is resumed whose frames it may have run over.
-  if (!to.in_place || environment.watched) [[unlikely]] {
-    next = &prepare_transfer(environment, to);
-    if (environment.sanitized) announce_thread(next->extras->sanitizer);
-  }
-  if (last) {
-    next->hidden.install(environment.thread);
-  } else {
-    from.hidden.exchange(environment.thread, next->hidden);
-  }
-  environment.current = next;
-  return arrive(switch_context(from.context, next->context, &environment));
+/// Suspends the running coroutine and resumes `to`. Returns when something transfers back.
+[[gnu::always_inline]] inline Environment& transfer(Environment& environment,
+                                                    ControlBlock& to) noexcept {
+  return arrive(jump(depart(environment, to)));
 }
 
 }  // namespace corobook::detail
