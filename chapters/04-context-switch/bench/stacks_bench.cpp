@@ -71,7 +71,9 @@ void counts(benchmark::internal::Benchmark* benchmark) {
   benchmark->Arg(100)->Arg(10'000)->Arg(100'000)->Arg(1'000'000)->Iterations(1'000'000);
 }
 
-void crowds(benchmark::internal::Benchmark* benchmark) { benchmark->Arg(16)->Arg(128)->Arg(1024)->Arg(8192); }
+void crowds(benchmark::internal::Benchmark* benchmark) {
+  benchmark->Arg(16)->Arg(128)->Arg(1024)->Arg(8192);
+}
 
 BENCHMARK(by_depth<false>)->Name("stack_depth/private")->Apply(depths);
 BENCHMARK(by_depth<true>)->Name("stack_depth/shared")->Apply(depths);

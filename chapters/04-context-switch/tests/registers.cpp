@@ -87,7 +87,8 @@ void across_the_bare_switch() {
 
 void across_coroutines(const corobook::StackSharing& sharing) {
   Coroutine outer({.shared_stacks = sharing}, [sharing] {
-    Coroutine inner({.shared_stacks = sharing}, [] { hold_all_across(2000, [] { Coroutine::suspend(); }); });
+    Coroutine inner({.shared_stacks = sharing},
+                    [] { hold_all_across(2000, [] { Coroutine::suspend(); }); });
     hold_all_across(1000, [&] { inner.resume(); });
     inner.resume();
   });
