@@ -3,31 +3,53 @@
 #include "steps/lab.hpp"
 #include "steps/server.hpp"
 
+#include <sys/signalfd.h>
+#include <unistd.h>
 #include <common/child.hpp>
 #include <common/machine.hpp>
 #include <common/process.hpp>
 #include <common/program.hpp>
 #include <common/table.hpp>
 
+#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <stdexcept>
+#include <system_error>
 #include <vector>
 
 namespace {
 
 using namespace book;
 
+// Call this before any other thread starts, so that they all block the signal.
+co::detail::Descriptor descriptor_for(int signal) {
+  sigset_t only{};
+  ::sigemptyset(&only);
+  ::sigaddset(&only, signal);
+  ::pthread_sigmask(SIG_BLOCK, &only, nullptr);
+  co::detail::Descriptor descriptor(::signalfd(-1, &only, SFD_NONBLOCK | SFD_CLOEXEC));
+  if (!descriptor) throw std::system_error(errno, std::generic_category(), "signalfd");
+  return descriptor;
+}
+
+[[noreturn]] void print_tables_on_request(int requests) {
+  for (signalfd_siginfo request{};; co::wait_readable(requests)) {
+    if (::read(requests, &request, sizeof request) > 0) std::puts(co::state_table().c_str());
+  }
+}
+
 void serve(const common::ServeOptions& options, const common::StopSignal& stop) {
-  const bool patient = options.idle_timeout.count() == 0;
-  const co::Timeout patience = patient ? co::Timeout() : options.idle_timeout;
+  const auto requests = descriptor_for(SIGUSR1);
   std::vector<std::size_t> served(options.workers);  // Each worker writes only its own count.
-  co::run({.workers = options.workers, .state_signal = SIGUSR1}, [&] {
+  co::run({.workers = options.workers}, [&] {
+    co::spawn({.name = "reporter"}, [&] { print_tables_on_request(requests.get()); }).detach();
     auto listener = co::TcpListener::bind("127.0.0.1", options.port);
     common::announce_listening(listener.port());
-    serve_until(stop.descriptor(), listener, [&served, patience](co::TcpStream& stream) {
+    serve_until(stop.descriptor(), listener, [&](co::TcpStream& stream) {
       ++served[co::current_worker()];
-      ImpatientStream limited{stream, patience};
+      if (options.idle_timeout.count() == 0) return echo(stream);
+      ImpatientStream limited{stream, options.idle_timeout};
       echo(limited);
     });
   });
