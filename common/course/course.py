@@ -13,7 +13,7 @@ import work
 from catalogue import ROOT, CourseError, all_exercises, find, read_text, shown
 from grading import TIME_LIMIT, grade_folder, report
 from proof import prove
-from starters import DEMONSTRATION, solution_paths
+from starters import DEMONSTRATION, carried_over, solution_paths
 from toolchain import CompileError, Toolchain, cpu_of
 
 Arguments = argparse.Namespace
@@ -88,6 +88,9 @@ def try_out(arguments: Arguments) -> int:
     result, files = grade_folder(tools, exercise, folder, arguments.time_limit)
     if result.status != "passed":
         raise CourseError(f"a rebuild has to pass first: make grade EX={exercise.id}")
+    if work.starter_has_changed(exercise, folder, tools.cpu):
+        print("The shipped file has changed since you began, so your functions go into today's.")
+        files = carried_over(exercise, tools.cpu, files)
     return trying.compare(tools, exercise, files)
 
 
