@@ -134,7 +134,6 @@ double run_and_weigh(Yielders yielders, GoOn go_on) {
     used = common::memory_use() - before;
     return false;
   });
-  corobook::detail::this_thread().stacks.flush();  // The thread must keep nothing of `pool`.
   return static_cast<double>(used.resident) / static_cast<double>(yielders.count);
 }
 
