@@ -26,7 +26,16 @@ BORROWED = {
     "05": r"(switch/(ucontext|inline)|fiber_yield/assembly|timers/(heap|wheel)/100000$)",
 }
 # Their targets are within a few per cent of the noise, so they get every round however slow.
-CLOSE_CALLS = ("echo/", "uneven/")
+CLOSE_CALLS: tuple[str, ...] = (
+    "echo/",
+    "uneven/",
+    "yield/",
+    "spawn_join/",
+    "channel/",
+    "shared_switch/",
+    "switch/",
+)
+CLOSE_CALLS += ("timers/heap/100000", "timers/wheel/100000")
 TOO_BIG_FOR_QUICK = re.compile(r"(parked|stack_count)/\w+/\d{7,}$")
 TIME_LIMIT = 600
 SUFFIX = re.compile(r"/(iterations:\d+|min_time:[\d.]+|manual_time|real_time|process_time)")

@@ -35,12 +35,14 @@ void open_shop(bool crash) {
   co::Semaphore payments;
   const co::SharedStacks one_stack(1);
 
+  co::move_to(1);  // So that none of these starts before all have their ids.
   auto reader = co::spawn({.name = "reader", .worker = 1}, [&] { read_ledger(ledger, ends[0]); });
   auto auditor = co::spawn({.name = "auditor", .worker = 1}, [&] { audit(ledger); });
   const co::SpawnOptions shared{.name = "order", .shared_stacks = one_stack, .worker = 1};
   auto first = co::spawn(shared, [&] { take_order(7, payments); });
   auto second = co::spawn(shared, [&] { take_order(8, payments); });
   co::spawn({.worker = 1}, [] {}).join();  // It is behind the others, so they have all parked.
+  co::move_to(0);
 
   if (crash) std::abort();
   std::puts(co::state_table().c_str());
