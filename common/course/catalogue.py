@@ -69,6 +69,14 @@ class Exercise:
     def hints(self) -> list[str]:
         return HINT.findall(self.statement)
 
+    def with_plain_links(self, text: str) -> str:
+        """`text` for a terminal: each link to a file becomes its words and a path to type."""
+
+        def plain(link: re.Match[str]) -> str:
+            return f"{link[1]} ({shown((self.folder / link[2]).resolve())})"
+
+        return re.sub(rf"\[([^]]+){LINK.pattern}[^)]*\)", plain, text)
+
     def shipped_files(self, cpu: str) -> dict[Path, list[str]]:
         """The files of a rebuild, each with the names of the functions that the student writes."""
         files = {self.chapter / name.format(cpu=cpu): names.split() for name, names in self.rebuilt}

@@ -33,7 +33,7 @@ def students_in(submissions: Path) -> list[Path]:
     students = [path for path in entries if path.is_dir() and path.name != "__MACOSX"]
     if not students or {path.name for path in students} & {each.id for each in all_exercises()}:
         raise CourseError(
-            f"{shown(submissions)} must hold a folder for each student, such as ada/01-thread-pool/"
+            f"{shown(submissions)} must hold a folder for each student, as in NAME/01-thread-pool/"
         )
     return students
 
@@ -72,6 +72,13 @@ def grade_all(
     # The byte-order mark is how a spreadsheet knows that the names are in UTF-8.
     with open(out / "grades.csv", "w", encoding="utf-8-sig", errors="replace", newline="") as file:
         csv.writer(file).writerows([COLUMNS] + [list(map(as_text, row)) for row in rows])
+    for index in range(0, len(results), len(exercises)):
+        own = results[index:][: len(exercises)]
+        if all(result["status"] == "missing" for result in own):
+            print(
+                f"Found nothing to grade for {own[0]['student']!r}: "
+                f"no folder such as {exercises[0].id} or work/{exercises[0].id}."
+            )
     statuses = [result["status"] for result in results]
     passed, missing = statuses.count("passed"), statuses.count("missing")
     print(f"{passed} passed, {len(jobs) - passed - missing} did not, {missing} were not handed in.")

@@ -10,10 +10,10 @@ from pathlib import Path
 import classroom
 import trying
 import work
-from catalogue import ROOT, CourseError, all_exercises, find, read_text, shown
+from catalogue import ROOT, CourseError, Exercise, Files, all_exercises, find, read_text, shown
 from grading import TIME_LIMIT, grade_folder, report
 from proof import prove
-from starters import DEMONSTRATION, carried_over, solution_paths
+from starters import DEMONSTRATION, carried_over, solution_paths, starter
 from toolchain import CompileError, Toolchain, cpu_of
 
 Arguments = argparse.Namespace
@@ -45,7 +45,8 @@ def start(arguments: Arguments) -> int:
 def hint(arguments: Arguments) -> int:
     exercise, progress = find(arguments.id), work.Progress(arguments.work)
     count = min(progress.hints.get(exercise.id, 0) + 1, len(exercise.hints))
-    for number, text in enumerate(exercise.hints[:count], 1):
+    for number, markdown in enumerate(exercise.hints[:count], 1):
+        text = exercise.with_plain_links(markdown)
         print(f"Hint {number} of {len(exercise.hints)}\n{textwrap.indent(text, '  ')}\n")
     print("Ask again for the next." if count < len(exercise.hints) else "That is the last hint.")
     progress.hints[exercise.id] = count
@@ -53,10 +54,21 @@ def hint(arguments: Arguments) -> int:
     return 0
 
 
+def own_answer(exercise: Exercise, folder: Path, cpu: str) -> Files:
+    """Like read_answer(), with advice that is for the student and not for a table of grades."""
+    for name in starter(exercise, cpu):
+        if folder.is_dir() and not os.path.lexists(folder / name):
+            raise CourseError(
+                f"{shown(folder / name)} is missing. If you renamed it, give it this name again. "
+                f"For a fresh one: make exercise EX={exercise.id}"
+            )
+    return work.read_answer(exercise, folder, cpu)
+
+
 def grade(arguments: Arguments) -> int:
     exercise, progress = find(arguments.id), work.Progress(arguments.work)
     folder = arguments.work / exercise.id
-    answer = work.read_answer(exercise, folder, cpu_of(arguments.build))
+    answer = own_answer(exercise, folder, cpu_of(arguments.build))
     tools = Toolchain(arguments.build, arguments.jobs, exercise.runtime)
     checker = tools.folder / "check" / exercise.id
     result, _ = grade_folder(tools, exercise, folder, arguments.time_limit, checker)
@@ -77,7 +89,7 @@ def grade(arguments: Arguments) -> int:
 def try_out(arguments: Arguments) -> int:
     exercise = find(arguments.id)
     folder = arguments.work / exercise.id
-    work.read_answer(exercise, folder, cpu_of(arguments.build))
+    own_answer(exercise, folder, cpu_of(arguments.build))
     if not exercise.rebuilt and not (folder / DEMONSTRATION).exists():
         raise CourseError(
             f"write a program that uses your class in {shown(folder / DEMONSTRATION)}"
@@ -134,8 +146,8 @@ def prove_exercises(arguments: Arguments) -> int:
 
 
 def positive(text: str) -> int:
-    if int(text) < 1:
-        raise ValueError(text)
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0, such as 60")
     return int(text)
 
 

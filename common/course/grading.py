@@ -51,6 +51,18 @@ def unwritten(files: Files) -> str:
     return ", ".join(places)
 
 
+def unbuilt(exercise: Exercise, said: str) -> Grade:
+    """The reason quotes the first error, which warnings may have pushed out of the excerpt."""
+    reason = "it does not build"
+    if first := re.search(r"(?m)^(\S.*?): (?:fatal )?error: (.*)|undefined reference to .*", said):
+        place = first[1] or ""
+        quoted = f"{Path(place).name}: {first[2]}" if place else first[0]
+        reason += f": {excerpt(quoted, slice(1))}"
+        if place.startswith(f"{exercise.folder / 'check.cpp'}:"):
+            reason += "\nThat line is the checker's. Keep the starter's names and signatures."
+    return Grade("compile-error", reason, output=excerpt(said, slice(40)))
+
+
 def verdict(ending: Ending, record: Record, files: Files, seconds: float) -> tuple[str, str]:
     if ending.flooded:
         return "flooded", f"the program printed more than {OUTPUT_LIMIT >> 20} MiB, and was stopped"
@@ -84,9 +96,7 @@ def grade_files(
         try:
             program = tools.program(exercise, files, origin, folder, debug=keep is not None)
         except CompileError as error:
-            return Grade(
-                "compile-error", "it does not build", output=excerpt(str(error), slice(40))
-            )
+            return unbuilt(exercise, str(error))
         if keep:
             keep.parent.mkdir(exist_ok=True)
             keep.unlink(missing_ok=True)  # A debugger may still be running the last one.

@@ -108,6 +108,6 @@ def compare(tools: Toolchain, exercise: Exercise, files: Files) -> int:
         print(
             f"{name:<36}{ours[name]:>16,.1f}{yours[name]:>16,.1f}{yours[name] / ours[name]:>12.2f}"
         )
-    print("\nEach figure is from one run, so take a small difference for noise.")
+    print("\nEach figure is from one run. On a busy machine, noise alone can double or halve it.")
     print(f"Your server is {shown(builds['Yours'] / 'bin' / exercise.chapter.name)}.")
     return status

@@ -14,6 +14,10 @@ VERSION = 1
 ORIGIN = ".origin.json"
 
 
+class DamagedError(CourseError):
+    """A file that stored() wrote no longer holds what it did."""
+
+
 def fingerprint(files: Files) -> str:
     return hashlib.sha256(json.dumps(files, sort_keys=True).encode()).hexdigest()[:16]
 
@@ -26,9 +30,13 @@ def read_stored(path: Path, kind: str, **types: type) -> dict[str, Any]:
     """What stored() wrote, or nothing if there is no such file. `types` names its fields."""
     if not path.exists():
         return {}
-    damaged = CourseError(f"{shown(path)} is damaged. Delete it: it holds none of your code")
+    damaged = DamagedError(f"{shown(path)} is damaged. Delete it: it holds none of your code")
     try:
-        fields = json.loads(read_text(path))
+        text = read_text(path)
+    except CourseError as error:
+        raise damaged from error
+    try:
+        fields = json.loads(text)
         if fields["format"] != f"corobook-{kind}":
             raise damaged
         if fields["version"] > VERSION:
@@ -77,7 +85,11 @@ def read_answer(exercise: Exercise, folder: Path, cpu: str) -> Files:
 def starter_has_changed(exercise: Exercise, folder: Path, cpu: str) -> bool:
     """Whether the work in `folder` was begun from another release's starter."""
     today = fingerprint(starter(exercise, cpu))
-    return bool(read_stored(folder / ORIGIN, "work", starter=str).get("starter", today) != today)
+    try:
+        origin = read_stored(folder / ORIGIN, "work", starter=str)
+    except DamagedError:
+        return False  # As if it were not there. It holds no code, so it must not cost a grade.
+    return bool(origin.get("starter", today) != today)
 
 
 class Progress:

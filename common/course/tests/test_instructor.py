@@ -20,6 +20,8 @@ class GradingAClass(Session):
         output = self.course(0, "grade-all", "--only", QUICK, students, "marks")
         self.assertIn("not a sandbox", output)
         self.assertIn("late.zip", output)
+        self.assertEqual(output.count("Found nothing to grade"), 1)
+        self.assertIn("Found nothing to grade for 'nothing'", output)
 
         expected = {'Zoë "Z", B': "passed", "broken": "compile-error", "huge": "unreadable"}
         expected |= {"nothing": "missing", "utf16": "unreadable"}

@@ -43,6 +43,14 @@ class Starting(Session):
         self.course(0, "start", QUICK)
         self.assertNotIn(hints[0], (self.work / QUICK / "README.md").read_text())
 
+    def test_a_link_in_a_hint_becomes_a_path(self) -> None:
+        output = [self.course(0, "hint", "05-shared-mutex") for _ in range(3)][-1]
+        self.assertIn(f"CancelShield ({ROOT}/chapters/04-context-switch/include/", output)
+
+    def test_a_missing_file_comes_with_advice(self) -> None:
+        write(self.work / QUICK, {})
+        self.assertIn(f"make exercise EX={QUICK}", self.course(2, "grade", QUICK))
+
     def test_a_copied_statement_has_the_same_code_and_links_that_work(self) -> None:
         folder = ROOT / "chapters"
         for each in all_exercises():
@@ -94,6 +102,19 @@ class Grading(Session):
 
     def test_a_compile_error_names_the_students_line(self) -> None:
         self.assertIn(f"work/{QUICK}/{QUICK_FILE}:2:", self.failure({QUICK_FILE: "\nnonsense;\n"}))
+
+    def test_warnings_do_not_hide_the_first_error(self) -> None:
+        output = self.failure({QUICK_FILE: "#warning noise\n" * 50 + "nonsense;\n"})
+        self.assertIn(f"it does not build: {QUICK_FILE}:51:", output)
+
+    def test_an_error_in_the_checker_is_explained(self) -> None:
+        write(self.work / "05-shared-mutex", {"shared_mutex.hpp": ""})
+        self.assertIn("the starter's names", self.course(1, "grade", "05-shared-mutex"))
+
+    def test_a_damaged_origin_costs_no_grade(self) -> None:
+        for text in ("", "\0"):
+            write(self.work / QUICK, {**right_answer(), ".origin.json": text})
+            self.course(0, "grade", QUICK)
 
     def test_the_shipped_code_does_not_stand_in_for_an_empty_file(self) -> None:
         write(self.work / "05-guard", {"guard.cpp": ""})

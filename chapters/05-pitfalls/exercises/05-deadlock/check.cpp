@@ -20,7 +20,7 @@ struct Day {
   void pay(std::size_t from, std::size_t to, long amount) {
     const std::string name = std::to_string(from) + " pays " + std::to_string(to);
     customers.spawn(name, [=, this] {
-      step("%s %ld", name.c_str(), amount);
+      step("%s: asks to move %ld", name.c_str(), amount);
       if (!bank.transfer(from, to, amount)) return step("%s: refused", name.c_str());
       step("%s: done", name.c_str());
       books[from] -= amount;
