@@ -16,6 +16,7 @@ from page_html import Renderer
 from reference_names import ReferenceNames
 from site_links import broken_links
 
+NESTED_LINK = '<a href="#nested-classes">Classes</a> &#124;'
 ASSETS = ROOT / "docs/site"
 THEME = Path(os.environ.get("DOXYGEN_AWESOME", "/usr/share/doxygen-awesome-css"))
 THEME_FILES = ["doxygen-awesome.css", "doxygen-awesome-darkmode-toggle.js"]
@@ -75,6 +76,14 @@ def write_assets(root: Path, renderer: Renderer, site: Path) -> None:
     (site / "search-index.js").write_text(index, encoding="utf-8")
 
 
+def drop_links_to_hidden_classes(site: Path) -> None:
+    """Doxygen links a class to its list of nested classes even if all are private and unlisted."""
+    for page in site.glob("*.html"):
+        text = page.read_text(encoding="utf-8")
+        if NESTED_LINK in text and 'name="nested-classes"' not in text:
+            page.write_text(text.replace(NESTED_LINK, ""), encoding="utf-8")
+
+
 def build(root: Path, work: Path) -> list[str]:
     """Builds the site in work/html, and gives everything that is wrong with it."""
     site, pages = work / "html", work / "pages"
@@ -89,6 +98,7 @@ def build(root: Path, work: Path) -> list[str]:
     warnings = doxygen(
         root, work, HTML_HEADER="pages/header.html", HTML_FOOTER=quoted([ASSETS / "footer.html"])
     )
+    drop_links_to_hidden_classes(site)
     return warnings + (renderer.faults or broken_links(site))
 
 

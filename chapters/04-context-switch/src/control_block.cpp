@@ -2,7 +2,6 @@
 
 #include <corobook/detail/environment.hpp>
 #include <corobook/detail/run_stack.hpp>
-#include <corobook/detail/thrifty_atomic.hpp>
 
 #include <atomic>
 #include <utility>
@@ -10,7 +9,7 @@
 namespace corobook::detail {
 namespace {
 
-constinit ThriftyAtomic<std::uint64_t> last_id{0};
+constinit std::atomic<std::uint64_t> last_id{0};
 
 }  // namespace
 

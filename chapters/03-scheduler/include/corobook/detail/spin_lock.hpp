@@ -2,8 +2,6 @@
 /// A one-byte lock for sections of a few dozen instructions.
 #pragma once
 
-#include <corobook/detail/thrifty_atomic.hpp>
-
 #include <sched.h>
 
 #include <atomic>
@@ -29,7 +27,7 @@ class SpinLock {
     }
   }
 
-  ThriftyAtomic<bool> held_{false};
+  std::atomic<bool> held_{false};
 };
 
 }  // namespace corobook::detail

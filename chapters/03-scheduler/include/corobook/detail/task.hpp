@@ -12,7 +12,6 @@
 
 #include <corobook/detail/life_cycle.hpp>
 #include <corobook/detail/list.hpp>
-#include <corobook/detail/thrifty_atomic.hpp>
 #include <corobook/detail/timing_wheel.hpp>
 #include <corobook/priority.hpp>
 
@@ -53,10 +52,12 @@ enum class Outcome : std::uint8_t {
 /// A task's place in the queue for something. A task has one; a wait on many things needs more.
 struct Waiter : Link {
   Task* task = nullptr;  ///< Whom to wake.
+  /// @cond
   union {
-    std::uint32_t events;    ///< In a descriptor's queue: the `poll` events that it waits for.
-    void* parcel = nullptr;  ///< In a channel's queue: the value to take or the place to put one.
+    std::uint32_t events;    // In a descriptor's queue: the `poll` events that it waits for.
+    void* parcel = nullptr;  // In a channel's queue: the value to take or the place to put one.
   };
+  /// @endcond
 };
 
 /// Something that can be resumed. It has no stack, only a function to call.
@@ -100,13 +101,13 @@ struct Task : Timer, LifeCycle {
     return true;
   }
 
-  Priority priority = Priority::high;              ///< Which ready queue it joins.
-  WaitReason wait_reason = WaitReason::none;       ///< What the latest wait was for.
-  ThriftyAtomic<Outcome> outcome{Outcome::ready};  ///< How the latest wait ended.
-  Task* next_in_queue = nullptr;                   ///< Its link in a ready queue or an inbox.
-  Resume resume;                                   ///< What the loop calls.
-  Loop* loop = nullptr;                            ///< The loop that runs it.
-  Waiter waiter;                                   ///< Its place in the queue that it waits in.
+  Priority priority = Priority::high;            ///< Which ready queue it joins.
+  WaitReason wait_reason = WaitReason::none;     ///< What the latest wait was for.
+  std::atomic<Outcome> outcome{Outcome::ready};  ///< How the latest wait ended.
+  Task* next_in_queue = nullptr;                 ///< Its link in a ready queue or an inbox.
+  Resume resume;                                 ///< What the loop calls.
+  Loop* loop = nullptr;                          ///< The loop that runs it.
+  Waiter waiter;                                 ///< Its place in the queue that it waits in.
 };
 
 }  // namespace corobook::detail
