@@ -42,6 +42,7 @@ def doxygen(root: Path, work: Path, **settings: str) -> list[str]:
 
 def doxygen_page(page: Entry) -> str:
     title = re.sub(r'[\\@&$#<>%"]|::', r"\\\g<0>", page.title)
+    title = re.sub(r"^(\d+)\. ", r"\1\\. ", title)  # Or Doxygen takes it for a numbered list.
     command = "mainpage" if page.name == "index" else f"page {page.name}"
     return f"/// \\{command} {title}\n/// \\htmlinclude[block] {page.name}.part\n\n"
 

@@ -1,14 +1,20 @@
 # Most of an unoptimised compile goes on the standard headers. With COROBOOK_PRECOMPILE the book's
-# programs share one precompiled copy. It is off by default, as it would hide a missing #include.
+# programs and libraries share a precompiled copy. It is off by default, as it would hide a missing #include.
 option(COROBOOK_PRECOMPILE "Precompile the standard headers, for faster debug builds" OFF)
 
 if(COROBOOK_PRECOMPILE)
   file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/precompiled.cpp CONTENT "int main() {}\n")
   add_executable(corobook_precompiled ${CMAKE_BINARY_DIR}/precompiled.cpp)
   target_link_libraries(corobook_precompiled PRIVATE Threads::Threads)
-  target_precompile_headers(corobook_precompiled PRIVATE
-    <algorithm> <array> <atomic> <chrono> <condition_variable> <coroutine> <deque> <functional>
-    <map> <memory> <mutex> <optional> <random> <span> <string> <system_error> <thread> <vector>)
+  # The libraries are position-independent, which takes a copy of its own.
+  add_library(corobook_precompiled_pic STATIC ${CMAKE_BINARY_DIR}/precompiled.cpp)
+  set_target_properties(corobook_precompiled_pic PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_link_libraries(corobook_precompiled_pic PRIVATE Threads::Threads)
+  foreach(target corobook_precompiled corobook_precompiled_pic)
+    target_precompile_headers(${target} PRIVATE
+      <algorithm> <array> <atomic> <chrono> <condition_variable> <coroutine> <deque> <functional>
+      <map> <memory> <mutex> <optional> <random> <span> <string> <system_error> <thread> <vector>)
+  endforeach()
 endif()
 
 # A precompiled header fits only code that has the same options, so a target that sets any of its

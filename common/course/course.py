@@ -187,6 +187,9 @@ def main() -> int:
     arguments = parse()
     try:
         return int(arguments.action(arguments))
+    except BrokenPipeError:  # As in `make exercises | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 2
     except (CourseError, CompileError, OSError) as error:
         print(f"course: {error}", file=sys.stderr)
         return 2

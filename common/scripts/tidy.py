@@ -18,6 +18,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 FILES_PER_UNIT = 24
+KEPT_FLAGS = ("-I", "-D", "-isystem", "-fno-access-control")
 INCLUDE = re.compile(r'^#include [<"].*[>"]', re.MULTILINE)
 # What cannot move into another namespace: it adds to a named one, or replaces something global.
 BOUND_TO_GLOBAL = re.compile(r'^namespace \w|^extern "C"|^\S.*operator new', re.MULTILINE)
@@ -58,7 +59,7 @@ def read_sources(build: Path, wanted: set[Path]) -> list[Source]:
         path = Path(entry["file"]).resolve()
         if path in wanted and path.suffix == ".cpp":
             command = entry["command"].replace("-isystem ", "-isystem")
-            flags = tuple(w for w in shlex.split(command) if w.startswith(("-I", "-D", "-isystem")))
+            flags = tuple(word for word in shlex.split(command) if word.startswith(KEPT_FLAGS))
             sources[path] = Source(path, path.read_text(encoding="utf-8"), flags)
     return sorted(sources.values(), key=lambda source: source.path)
 

@@ -46,7 +46,7 @@ std::string hand_over() {
     sent.store(true, std::memory_order_release);
   });
   while (!sent.load(std::memory_order_acquire)) std::this_thread::yield();
-  return message;
+  return "got " + message;
 }
 
 }  // namespace
@@ -55,5 +55,5 @@ int main() {
   count_on_two_threads("load_then_store", load_then_store);
   const long added = count_on_two_threads("add_in_one_step", add_in_one_step);
   const long swapped = count_on_two_threads("compare_and_swap", compare_and_swap);
-  return added == 2 * rounds && swapped == 2 * rounds && hand_over() == "hello" ? 0 : 1;
+  return added == 2 * rounds && swapped == 2 * rounds && hand_over() == "got hello" ? 0 : 1;
 }

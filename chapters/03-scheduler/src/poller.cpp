@@ -38,11 +38,12 @@ void EpollPoller::forget(int fd) { ::epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, fd, 
 
 std::span<const epoll_event> EpollPoller::wait(int timeout_ms) {
   std::size_t count = 0;
-  for (;;) {
+  for (;; timeout_ms = 0) {
     const int room = static_cast<int>(events_.size() - count);
-    const int got = ::epoll_wait(epoll_.get(), &events_[count], room, count == 0 ? timeout_ms : 0);
-    if (got < 0 && errno != EINTR) throw_error(last_error(), "cannot wait for events");
-    count += static_cast<std::size_t>(std::max(got, 0));
+    const int got = ::epoll_wait(epoll_.get(), &events_[count], room, timeout_ms);
+    if (got < 0 && errno == EINTR) continue;  // The signal may have taken long. Look once more.
+    if (got < 0) throw_error(last_error(), "cannot wait for events");
+    count += static_cast<std::size_t>(got);
     if (got < room) break;
     // There may be more, and an event left behind could lose to its own timeout.
     events_.resize(2 * events_.size());

@@ -283,6 +283,28 @@ TEST_CASE_FIXTURE(IoLoop, "an endless yielder does not keep a socket waiting") {
   CHECK(poller.waits <= 21);
 }
 
+TEST_CASE_FIXTURE(IoLoop, "data that came while a signal held up the poll beats the timeout") {
+  static IoLoop* fixture = nullptr;
+  fixture = this;
+  struct sigaction action {};
+  struct sigaction earlier {};
+  action.sa_handler = [](int) {  // As if the process had been stopped for an hour.
+    ::send(fixture->pair.far.get(), "meanwhile", 9, 0);
+    fixture->clock.advance(1h);
+  };
+  ::sigaction(SIGUSR1, &action, &earlier);
+  add_reader(stream, TimePoint(1h));
+  settle();
+  std::jthread signaller([target = ::pthread_self()] {
+    std::this_thread::sleep_for(20ms);
+    ::pthread_kill(target, SIGUSR1);
+  });
+  loop.turn();
+  signaller.join();
+  ::sigaction(SIGUSR1, &earlier, nullptr);
+  CHECK(received == "meanwhile");
+}
+
 TEST_CASE_FIXTURE(IoLoop, "a signal interrupts the poll and the loop goes on") {
   struct sigaction action {};
   struct sigaction earlier {};
