@@ -48,7 +48,7 @@ template <void (*Yield)(), class Start>
 void time_unlike_yields(benchmark::State& state, Start start) {
   bool stop = false;
   auto other = start([&] {
-    while (!stop) yield_from_depth<4, Yield>();
+    while (!stop) yield_from_depth<4, Yield>();  // NOLINT(bugprone-infinite-loop)
   });
   while (state.KeepRunningBatch(2)) yield_from_depth<4, Yield>();
   stop = true;

@@ -123,7 +123,7 @@ TEST_CASE("a program that switches stacks does not claim to keep a shadow stack"
   // The linker marks a program only if every object is marked. So it is enough that the object
   // which every coroutine starts in is not, even when it is assembled with the option.
   const auto notes_of = [](const std::string& arguments) {
-    const auto result =
+    auto result =
         common::run_command({"sh", "-c",
                              R"(f=$(mktemp) && cc -fcf-protection=full -c -o "$f" )" + arguments +
                                  R"( && readelf --notes "$f"; s=$?; rm "$f"; exit $s)",
