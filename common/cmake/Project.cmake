@@ -32,6 +32,8 @@ if(COROBOOK_SANITIZE)
   add_compile_options(-fsanitize=${COROBOOK_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${COROBOOK_SANITIZE})
+  # This one check of UBSan's opens a pipe, so at the descriptor limit it rejects every object.
+  add_compile_options(-fno-sanitize=vptr)
 endif()
 
 find_package(Threads REQUIRED)

@@ -167,7 +167,6 @@ void outlasts_the_descriptor_limit(const EchoServer& tested) {
   constexpr std::size_t limit = 48;
   ServerProcess server(serve_command(tested.program, tested.options),
                        {.prepare = [] { set_limit(RLIMIT_NOFILE, limit); }});
-  // UBSan needs a pipe to check a type that it meets for the first time, so let it meet them now.
   REQUIRE(still_echoes(server));
   std::vector<Client> clients = connect_clients(server.port(), 2 * limit);
   REQUIRE_MESSAGE(server.wait_for_line("Too many open files"), server.output());

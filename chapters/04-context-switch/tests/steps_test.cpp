@@ -159,7 +159,9 @@ TEST_CASE("a fresh stack costs a mapping and a pooled one costs no system call")
     return;
   }
   CHECK(fresh->of(SYS_munmap) == 1);
-  CHECK(calls_of(live_on_pooled_stack).value_or(*fresh).total() == 0);
+  const common::SystemCalls pooled = calls_of(live_on_pooled_stack).value_or(*fresh);
+  const bool uses_ucontext = std::string_view(corobook::detail::context_backend) == "ucontext";
+  CHECK(pooled.total() == (uses_ucontext ? pooled.of(SYS_rt_sigprocmask) : 0));
 }
 
 TEST_CASE("both kinds of fiber make the rounds that they are asked for") {

@@ -258,10 +258,6 @@ TEST_CASE("accept backs off at the descriptor limit, and recovers") {
     book::run_unguarded([] {
       auto listener = TcpListener::bind("127.0.0.1", 0);
       const common::Client client(listener.port());
-      // UBSan needs descriptors when it first meets a type, so let it meet those of a warning.
-      if (common::under_sanitizer) start([] { throw std::error_code().message(); }).detach();
-      static_cast<void>(error_of([] { TcpListener().accept(); }));
-      co::yield();
       common::set_limit(RLIMIT_NOFILE, 64);
       std::vector<Descriptor> hoard;
       while (Descriptor one{::dup(STDIN_FILENO)}) hoard.push_back(std::move(one));
