@@ -74,10 +74,10 @@ void print_help(const Program& program, std::span<const Command> named,
   print_options(shared);
 }
 
-const Command& find_command(const std::vector<Command>& commands, const std::string& name) {
+const Command& find_command(const std::vector<Command>& commands, std::string_view name) {
   const auto found = std::find_if(commands.begin() + 1, commands.end(),
                                   [&](const Command& each) { return each.name == name; });
-  if (found == commands.end()) throw UsageError("unknown command '" + name + "'");
+  if (found == commands.end()) throw UsageError("unknown command '" + std::string(name) + "'");
   return *found;
 }
 
