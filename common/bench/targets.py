@@ -79,6 +79,11 @@ TARGETS = [
         "channel/boost",
         "channel/boost_unbuffered",
     ),
+    Claim(
+        "The same in a process that has had a second thread",
+        ratio("channel/corobook_threaded", "channel/boost", "channel/boost_unbuffered"),
+        "×",
+    ),
     at_most(
         3.5,
         "Shared-stack switch, 512 B live ÷ Boost.Context's",

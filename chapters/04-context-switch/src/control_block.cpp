@@ -2,6 +2,7 @@
 
 #include <corobook/detail/environment.hpp>
 #include <corobook/detail/run_stack.hpp>
+#include <corobook/detail/thrifty_atomic.hpp>
 
 #include <atomic>
 #include <utility>
@@ -9,7 +10,7 @@
 namespace corobook::detail {
 namespace {
 
-constinit std::atomic<std::uint64_t> last_id{0};
+constinit ThriftyAtomic<std::uint64_t> last_id{0};
 
 }  // namespace
 

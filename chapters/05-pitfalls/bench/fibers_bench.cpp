@@ -13,6 +13,7 @@
 #include <mutex>
 #include <stdexcept>
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace {
@@ -178,6 +179,15 @@ bool describe_build() {
 }
 
 [[maybe_unused]] const bool described = describe_build();
+// Once a process has had a second thread, the runtime's atomic operations are real ones. That
+// cannot be undone, so these are registered last; `make bench` gives each benchmark a process of
+// its own.
+template <void (*Benchmark)(benchmark::State&)>
+void with_threads(benchmark::State& state) {
+  std::thread([] {}).join();
+  Benchmark(state);
+}
+
 BENCHMARK(yield)->Name("yield/corobook")->Apply(book::by_fibers);
 BENCHMARK(unlike_yields)->Name("yield_unlike/corobook");
 BENCHMARK(spawn_and_join)->Name("spawn_join/corobook");
@@ -187,5 +197,7 @@ BENCHMARK(shared_fibers)->Name("shared_switch/fiber_yield")->Arg(live_bytes);
 BENCHMARK(free_mutex)->Name("mutex_free/corobook");
 BENCHMARK(contended_mutex)->Name("mutex_contended/corobook");
 BENCHMARK(semaphore)->Name("semaphore/corobook");
+BENCHMARK(with_threads<spawn_and_join>)->Name("spawn_join/corobook_threaded");
+BENCHMARK(with_threads<channel>)->Name("channel/corobook_threaded");
 
 }  // namespace

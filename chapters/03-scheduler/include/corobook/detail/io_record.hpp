@@ -86,7 +86,7 @@ class IoRecord {
 
  private:
   struct Half {
-    std::atomic<std::uint32_t> edges{1};
+    ThriftyAtomic<std::uint32_t> edges{1};
     std::atomic<std::uint32_t> drained_at{0};
   };
   Half& half(Direction direction) noexcept { return halves_[static_cast<int>(direction)]; }
@@ -100,7 +100,7 @@ class IoRecord {
   std::atomic<bool> interrupted_{false};
   int fd_ = -1;
   std::atomic<std::uint32_t> generation_{0};
-  std::atomic<std::uint32_t> pins_{0};
+  ThriftyAtomic<std::uint32_t> pins_{0};
   std::array<Half, 2> halves_;
   std::uint64_t watcher_ = 0;  // The id of the loop that registered it last.
   List<Waiter> waiters_;

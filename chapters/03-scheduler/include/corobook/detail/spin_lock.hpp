@@ -2,6 +2,8 @@
 /// A one-byte lock for sections of a few dozen instructions.
 #pragma once
 
+#include <corobook/detail/thrifty_atomic.hpp>
+
 #include <sched.h>
 
 #include <atomic>
@@ -27,7 +29,7 @@ class SpinLock {
     }
   }
 
-  std::atomic<bool> held_{false};
+  ThriftyAtomic<bool> held_{false};
 };
 
 }  // namespace corobook::detail

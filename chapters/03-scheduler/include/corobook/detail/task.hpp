@@ -12,6 +12,7 @@
 
 #include <corobook/detail/life_cycle.hpp>
 #include <corobook/detail/list.hpp>
+#include <corobook/detail/thrifty_atomic.hpp>
 #include <corobook/detail/timing_wheel.hpp>
 #include <corobook/priority.hpp>
 
@@ -101,13 +102,13 @@ struct Task : Timer, LifeCycle {
     return true;
   }
 
-  Priority priority = Priority::high;            ///< Which ready queue it joins.
-  WaitReason wait_reason = WaitReason::none;     ///< What the latest wait was for.
-  std::atomic<Outcome> outcome{Outcome::ready};  ///< How the latest wait ended.
-  Task* next_in_queue = nullptr;                 ///< Its link in a ready queue or an inbox.
-  Resume resume;                                 ///< What the loop calls.
-  Loop* loop = nullptr;                          ///< The loop that runs it.
-  Waiter waiter;                                 ///< Its place in the queue that it waits in.
+  Priority priority = Priority::high;              ///< Which ready queue it joins.
+  WaitReason wait_reason = WaitReason::none;       ///< What the latest wait was for.
+  ThriftyAtomic<Outcome> outcome{Outcome::ready};  ///< How the latest wait ended.
+  Task* next_in_queue = nullptr;                   ///< Its link in a ready queue or an inbox.
+  Resume resume;                                   ///< What the loop calls.
+  Loop* loop = nullptr;                            ///< The loop that runs it.
+  Waiter waiter;                                   ///< Its place in the queue that it waits in.
 };
 
 }  // namespace corobook::detail

@@ -119,7 +119,7 @@ class Runtime : public Workers {
   const Fiber* root_ = nullptr;
   std::exception_ptr stall_;
   std::atomic<bool> closed_{false};
-  std::atomic<std::size_t> live_{0};
+  ThriftyAtomic<std::size_t> live_{0};
   OffloadPool offload_pool_;
 };
 
