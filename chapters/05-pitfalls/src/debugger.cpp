@@ -22,7 +22,7 @@ constinit std::mutex runs_mutex;
 void lock_runs() { runs_mutex.lock(); }
 void unlock_runs() { runs_mutex.unlock(); }
 
-std::string number_of(const void* pointer) {
+std::string decimal_of(const void* pointer) {
   return std::to_string(reinterpret_cast<std::uintptr_t>(pointer));
 }
 
@@ -121,7 +121,7 @@ DebugEntry::DebugEntry(Runtime& runtime) : workers_(runtime.size()) {
   for (std::size_t index = 0; index < workers_.size(); ++index) {
     workers_[index].fibers = &runtime.worker(index).fibers;
   }
-  json_ = R"({"version":1,"workers":)" + number_of(workers_.data()) + R"(,"count":)" +
+  json_ = R"({"version":1,"workers":)" + decimal_of(workers_.data()) + R"(,"count":)" +
           std::to_string(workers_.size()) + describe_structures() + describe_waits() + '}';
   const std::lock_guard lock(runs_mutex);
   record_ = {corobook_debug_runs, json_.c_str()};

@@ -12,13 +12,13 @@ using namespace book;
 
 namespace {
 
-constexpr int fibers = 4;
+constexpr int fiber_count = 4;
 constexpr int rounds = 50;
 
 void on_two_workers(const std::function<void(int)>& work) {
   co::run({.workers = 2}, [&] {
     std::vector<co::JoinHandle<void>> handles;
-    for (int index = 0; index < fibers; ++index) {
+    for (int index = 0; index < fiber_count; ++index) {
       handles.push_back(co::spawn({.worker = index % 2}, [&, index] { work(index); }));
     }
     for (auto& handle : handles) handle.join();
@@ -38,7 +38,7 @@ TEST_CASE_TEMPLATE("either mutex excludes", Mutex, YieldingMutex, co::Mutex) {
       total = seen + 1;
     }
   });
-  CHECK(total == fibers * rounds);
+  CHECK(total == fiber_count * rounds);
 }
 
 TEST_CASE_TEMPLATE("either semaphore keeps count", Semaphore, TextbookSemaphore, co::Semaphore) {
@@ -54,7 +54,7 @@ TEST_CASE_TEMPLATE("either semaphore keeps count", Semaphore, TextbookSemaphore,
       semaphore.release();
     }
   });
-  CHECK(within_limit == fibers * rounds);
+  CHECK(within_limit == fiber_count * rounds);
 }
 
 TEST_CASE_TEMPLATE("either channel delivers once", Channel, TextbookChannel<int>,
