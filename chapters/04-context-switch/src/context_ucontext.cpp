@@ -9,7 +9,7 @@ namespace corobook::detail {
 namespace {
 
 // makecontext() passes only ints, so the pointer travels in two halves.
-void start(unsigned high, unsigned low) {
+void call_entry(unsigned high, unsigned low) {
   const auto address = static_cast<std::uintptr_t>(std::uint64_t{high} << 32 | low);
   const auto* context = reinterpret_cast<Context*>(address);  // NOLINT(performance-no-int-to-ptr)
   context->entry(context->value);
@@ -26,7 +26,7 @@ void prepare_context(Context& context, std::byte* low, std::byte* top,
   context.registers.uc_stack.ss_size = static_cast<std::size_t>(top - low);
   context.registers.uc_link = nullptr;
   const std::uint64_t address = reinterpret_cast<std::uintptr_t>(&context);
-  ::makecontext(&context.registers, reinterpret_cast<void (*)()>(start), 2,
+  ::makecontext(&context.registers, reinterpret_cast<void (*)()>(call_entry), 2,
                 static_cast<unsigned>(address >> 32), static_cast<unsigned>(address));
 }
 

@@ -6,7 +6,6 @@ corobook_library(book_04_ucontext LINK corobook_03
 target_compile_definitions(book_04_ucontext PUBLIC COROBOOK_UCONTEXT)
 target_compile_options(book_04_ucontext PRIVATE -Wno-shadow)  # Each file sees the others' names.
 set_target_properties(book_04_ucontext PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-set_source_files_properties(src/context_ucontext.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 corobook_executable(${chapter}-ucontext SOURCES main.cpp LINK book_04_ucontext book_04_switches)
 add_dependencies(steps-04 ${chapter}-ucontext)

@@ -197,7 +197,8 @@ TEST_CASE("looking for cycles lets an idle worker sleep for good") {
     const auto turns = [] { return co::detail::Loop::current()->turns(); };
     co::yield();
     const std::uint64_t before = turns();
-    co::sleep_for(700ms);
-    CHECK(turns() - before <= 4);  // The alarm, and the wheel's two or three steps.
+    // Not a timer: how many steps the wheel takes depends on the digits of the clock.
+    co::offload([] { std::this_thread::sleep_for(1100ms); });
+    CHECK(turns() - before <= 3);  // The alarm and the wake-up. A look every 200 ms would make six.
   });
 }
