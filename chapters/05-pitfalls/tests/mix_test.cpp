@@ -39,6 +39,7 @@ struct Shared {
   std::atomic<long> spawned = 0;
   std::atomic<long> unwound = 0;
   std::atomic<long> faults = 0;
+  std::atomic<bool> ending = false;
 };
 
 class Actor {
@@ -113,6 +114,8 @@ class Actor {
       std::error_code error;
       received.append(buffer.data(),
                       stream.read(std::as_writable_bytes(std::span(buffer)), error, moment()));
+      // As the run ends each worker cancels its own fibers, so the server may be the first to go.
+      if (error == std::errc::connection_reset && shared_.ending) return;
       if (error && error != std::errc::timed_out) throw std::system_error(error);
       if (below(4) == 0) pause();
     }
@@ -190,6 +193,7 @@ void mix(std::size_t workers, std::uint64_t seed) {
       }));
     }
     for (auto& actor : actors) actor.join();
+    shared->ending = true;
   });
   check_books(*shared);
 }
