@@ -17,9 +17,11 @@ if(BUILD_TESTING AND NOT COROBOOK_SANITIZE)
     if(variant STREQUAL lto)
       # The optimiser must see the switch and its callers together.
       target_sources(${name} PRIVATE src/coroutine.cpp src/transfer.cpp)
-      # Those two replace the library's objects, which must therefore stay apart from the rest.
-      set_source_files_properties(src/coroutine.cpp src/transfer.cpp
-                                  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+      if(CMAKE_UNITY_BUILD)
+        # Those two replace the library's objects, which must therefore stay apart from the rest.
+        set_source_files_properties(src/coroutine.cpp src/transfer.cpp
+                                    PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+      endif()
       set_target_properties(${name} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
     endif()
     add_dependencies(tests-04 ${name})

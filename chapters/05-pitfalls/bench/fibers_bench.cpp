@@ -179,6 +179,7 @@ bool describe_build() {
 }
 
 [[maybe_unused]] const bool described = describe_build();
+
 // Once a process has had a second thread, the runtime's atomic operations are real ones. That
 // cannot be undone, so these are registered last; `make bench` gives each benchmark a process of
 // its own.
